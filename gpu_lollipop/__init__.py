@@ -1,0 +1,46 @@
+"""PageRank and connected components, kept current over a stream of edge adds and deletes."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from gpu_lollipop.errors import BackendError, DeviceMemoryError, InputError, ToleranceError
+
+if TYPE_CHECKING:
+    from gpu_lollipop.comparison import compare
+    from gpu_lollipop.graph import StreamGraph
+    from gpu_lollipop.replaying import Snapshot, replay
+    from gpu_lollipop.results import Components, Ranks
+
+__version__ = "0.1.0"
+__all__ = [
+    "BackendError",
+    "Components",
+    "DeviceMemoryError",
+    "InputError",
+    "Ranks",
+    "Snapshot",
+    "StreamGraph",
+    "ToleranceError",
+    "compare",
+    "replay",
+]
+
+# Loaded on first use, so that `--help` does not wait for NumPy, Arrow and Numba.
+_MODULES = {
+    "Components": "results",
+    "Ranks": "results",
+    "Snapshot": "replaying",
+    "StreamGraph": "graph",
+    "compare": "comparison",
+    "replay": "replaying",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
