@@ -1,0 +1,78 @@
+"""GraphML, for Gephi, Cytoscape and NetworkX."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpu_lollipop.arrays import Array
+from gpu_lollipop.errors import InputError
+from gpu_lollipop.writers import text
+
+# The ampersand goes first. Parsers turn raw tabs and line ends in an attribute into spaces.
+_ESCAPES = {
+    "&": "&amp;",
+    "<": "&lt;",
+    ">": "&gt;",
+    '"': "&quot;",
+    "\t": "&#9;",
+    "\n": "&#10;",
+    "\r": "&#13;",
+}
+_NOT_XML = r"[\x00-\x08\x0B\x0C\x0E-\x1F\x{FFFE}\x{FFFF}]"
+
+
+def graphml(nodes: Any, edges: Any, directed: bool) -> Iterator[bytes | memoryview]:
+    """The document, in pieces.
+
+    The first column of `nodes` and the first two of `edges` are ids. The rest become attributes.
+    """
+    ids = nodes.column(0)
+    if text.is_text(ids) and (bad := text.first_match(ids, _NOT_XML)) is not None:
+        raise InputError(
+            f"GraphML cannot hold the control character in the id {bad!r}; write CSV or Parquet"
+        )
+    keys = [("node", field) for field in list(nodes.schema)[1:]]
+    keys += [("edge", field) for field in list(edges.schema)[2:]]
+    head = [
+        '<?xml version="1.0" encoding="UTF-8"?>',
+        '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">',
+        *(
+            f'<key id="{field.name}" for="{owner}" attr.name="{field.name}" '
+            f'attr.type="{_attribute_type(field.type)}"/>'
+            for owner, field in keys
+        ),
+        f'<graph edgedefault="{"directed" if directed else "undirected"}">\n',
+    ]
+    yield "\n".join(head).encode()
+    yield from _elements("node", ["id"], nodes)
+    yield from _elements("edge", ["source", "target"], edges)
+    yield b"</graph>\n</graphml>\n"
+
+
+def _elements(tag: str, id_names: list[str], table: Any) -> Iterator[memoryview]:
+    for chunk in text.chunks(table):
+        pieces: list[Array | str] = [f"<{tag}"]
+        for position, name in enumerate(id_names):
+            pieces += [f' {name}="', _escaped(chunk.column(position)), '"']
+        pieces.append(">")
+        for name in chunk.column_names[len(id_names) :]:
+            pieces += [f'<data key="{name}">', _escaped(chunk[name]), "</data>"]
+        yield text.lines(*pieces, f"</{tag}>", separator="")
+
+
+def _escaped(column: Array) -> Array:
+    if text.is_text(column) and text.first_match(column, f"[{''.join(_ESCAPES)}]") is not None:
+        for character, entity in _ESCAPES.items():
+            column = pc.replace_substring(column, character, entity)
+    return column
+
+
+def _attribute_type(arrow_type: Any) -> str:
+    if pa.types.is_floating(arrow_type):
+        return "double"
+    # GraphML's `long` is signed, so unsigned ids go as text.
+    return "long" if pa.types.is_signed_integer(arrow_type) else "string"

@@ -1,0 +1,76 @@
+"""Result tables as CSV or Parquet."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpu_lollipop.arrays import Array
+from gpu_lollipop.writers import text
+from gpu_lollipop.writers.atomic import PathLike, replacing
+
+# Text that a spreadsheet would evaluate. `@name` and `-1` are harmless and stay as they are.
+_FORMULA = r"(?s)^(=|[+\-@].*[(|!])"
+# Besides CSV's own marks: what a reader could take for another delimiter, padding or a comment.
+_NEEDS_QUOTES = r'[",;|\t\r\n]|^[\s#%\x{FEFF}]|\s$|^$'
+
+
+def is_parquet(path: PathLike) -> bool:
+    return text.plain_name(path).endswith((".parquet", ".pq"))
+
+
+def delimiter_for(path: PathLike) -> str:
+    return "\t" if text.plain_name(path).endswith(".tsv") else ","
+
+
+def write_table(table: Any, path: PathLike) -> None:
+    """Replace `path` with the table: Parquet if its name says so, else spreadsheet-safe CSV."""
+    if is_parquet(path):
+        write_parquet(table, path)
+    else:
+        write_csv(table, path, delimiter=delimiter_for(path))
+
+
+def write_parquet(table: Any, path: PathLike) -> None:
+    import pyarrow.parquet as pq
+
+    with replacing(path) as file, text.compressing(file, path) as stream:
+        pq.write_table(table, stream)
+
+
+def write_csv(table: Any, path: PathLike, *, header: bool = True, delimiter: str = ",") -> None:
+    with replacing(path) as file, text.compressing(file, path) as stream:
+        stream.write(csv_bytes(table[:0], header, delimiter=delimiter))
+        for chunk in text.chunks(table):
+            stream.write(csv_bytes(chunk, False, delimiter=delimiter))
+
+
+def csv_bytes(
+    table: Any, header: bool = True, *, delimiter: str = ",", exact: bool = False
+) -> bytes:
+    """The table as CSV, with floats that round-trip and quotes only where they are needed.
+
+    Text that a spreadsheet would run gets a leading apostrophe, unless `exact` is set.
+    """
+    names = (delimiter.join(table.column_names) + "\n").encode() if header else b""
+    cells = [_cells(column, exact) for column in table.columns]
+    return names + text.lines(*cells, separator=delimiter)
+
+
+def _cells(column: Array, exact: bool) -> Array:
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if not text.is_text(column):
+        return column
+    cells = text.as_text(column)
+    if not exact:
+        formula = pc.match_substring_regex(cells, _FORMULA)
+        if formula.true_count:
+            cells = pc.if_else(formula, text.join("'", cells), cells)
+    special = pc.match_substring_regex(cells, _NEEDS_QUOTES)
+    if special.true_count:
+        quoted = text.join('"', pc.replace_substring(cells, '"', '""'), '"')
+        cells = pc.if_else(special, quoted, cells)
+    return cells

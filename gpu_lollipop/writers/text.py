@@ -1,0 +1,112 @@
+"""Columns into lines of text, a whole column at a time."""
+
+from __future__ import annotations
+
+import bz2
+import gzip
+import lzma
+import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpu_lollipop.arrays import Array
+from gpu_lollipop.writers.atomic import PathLike
+
+# Rows formatted at once: enough to hide Arrow's cost per call, few enough to stay in cache.
+CHUNK_ROWS = 1 << 16
+# Level 1 is several times faster than the default on edge lists, for files about 10% larger.
+DEFLATE_LEVEL = 1
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
+
+TEXT = pa.large_string()
+
+
+def is_text(column: Array) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def as_text(column: Array) -> Array:
+    """An Arrow column as text: the shortest floats that round-trip, and ISO 8601 times."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    text = column.cast(TEXT)
+    if pa.types.is_timestamp(column.type):
+        return pc.replace_substring(text, " ", "T", max_replacements=1)
+    return text
+
+
+def join(*pieces: Array | str, separator: str = "") -> Array:
+    """Row by row, the pieces one after another. A string is repeated, and a null is empty."""
+    texts = [pa.scalar(p, TEXT) if isinstance(p, str) else as_text(p) for p in pieces]
+    return pc.binary_join_element_wise(*texts, pa.scalar(separator, TEXT), null_handling="replace")
+
+
+def concatenated(text: Array) -> memoryview:
+    """The UTF-8 of every row, end to end, without a copy."""
+    if len(text) == 0:
+        return memoryview(b"")
+    _, offsets, data = text.buffers()
+    bounds = np.frombuffer(offsets, np.int64)
+    return memoryview(data)[bounds[text.offset] : bounds[text.offset + len(text)]]
+
+
+def lines(*columns: Array | str, separator: str) -> memoryview:
+    """One line for each row."""
+    pieces = [piece for column in columns for piece in (column, separator)]
+    return concatenated(join(*pieces[:-1], "\n"))
+
+
+def chunks(rows: Array) -> Iterator[Array]:
+    """Slices of a table or column, so that the text of a whole graph is never held at once."""
+    for start in range(0, len(rows), CHUNK_ROWS):
+        yield rows[start : start + CHUNK_ROWS]
+
+
+def first_match(text: Array, pattern: str) -> str | None:
+    """The first value that the regular expression finds something in."""
+    found = text.filter(pc.match_substring_regex(text, pattern))
+    return found[0].as_py() if len(found) else None
+
+
+def plain_name(path: PathLike) -> str:
+    """The file's name in lower case, without its compression suffix."""
+    name = Path(Path(path).name.lower())
+    return name.stem if name.suffix in COMPRESSIONS else name.name
+
+
+@contextmanager
+def compressing(file: Any, path: PathLike) -> Iterator[Any]:
+    """`file` behind the compressor that the suffix of `path` asks for, with no date inside."""
+    suffix = Path(path).suffix.lower()
+    if suffix == ".gz":
+        with gzip.GzipFile("", "wb", DEFLATE_LEVEL, file, mtime=0) as stream:
+            yield stream
+    elif suffix in (".bz2", ".xz"):
+        with (bz2 if suffix == ".bz2" else lzma).open(file, "wb") as packed:
+            yield packed
+    elif suffix == ".zip":
+        member = zipfile.ZipInfo(Path(path).stem)
+        member.compress_type = zipfile.ZIP_DEFLATED
+        with zipfile.ZipFile(file, "w") as zipped, zipped.open(member, "w", force_zip64=True) as z:
+            yield z
+    elif suffix == ".zst":
+        with pa.CompressedOutputStream(_KeptOpen(file), "zstd") as stream:
+            yield stream
+    else:
+        yield file
+
+
+class _KeptOpen:
+    """Arrow closes the file under a compressor, but ours has yet to be synced."""
+
+    closed = False
+
+    def __init__(self, file: Any) -> None:
+        self.write = file.write
+        self.flush = self.close = file.flush
