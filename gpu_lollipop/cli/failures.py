@@ -1,0 +1,60 @@
+"""Turning whatever stops a command into one line and an exit status."""
+
+import functools
+import os
+import sys
+from collections.abc import Callable
+from typing import ParamSpec
+
+import typer
+
+from gpu_lollipop.cli.terminal import notice
+from gpu_lollipop.errors import BackendError, DeviceMemoryError, InputError
+
+SUCCESS, FAILED, BAD_INPUT = 0, 1, 2
+TRACEBACK_VARIABLE = "GPU_LOLLIPOP_TRACEBACK"
+
+Parameters = ParamSpec("Parameters")
+
+
+def guarded(command: Callable[Parameters, None]) -> Callable[Parameters, None]:
+    @functools.wraps(command)
+    def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> None:
+        try:
+            command(*args, **kwargs)
+            sys.stdout.flush()
+        except (typer.Exit, typer.BadParameter):
+            raise
+        except BrokenPipeError:
+            _discard_standard_output()
+        except (Exception, KeyboardInterrupt) as error:
+            if os.environ.get(TRACEBACK_VARIABLE):
+                raise
+            notice(f"Error: {' '.join(_explain(error).splitlines())}")
+            try:
+                sys.stdout.flush()
+            except OSError:
+                _discard_standard_output()
+            raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else FAILED) from None
+
+    return call
+
+
+def _discard_standard_output() -> None:
+    """Otherwise the flush at exit fails again, and Python prints that."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _explain(error: BaseException) -> str:
+    match error:
+        case InputError() | BackendError() | DeviceMemoryError():
+            return str(error)
+        case KeyboardInterrupt():
+            return "interrupted before the end; no output was replaced"
+        case MemoryError():
+            return "out of memory; --window, --where or --only make the graph smaller"
+        case OSError(strerror=str(cause), filename=path):
+            return f"{path}: {cause}" if path else cause
+        case OSError():
+            return str(error)
+    return f"{type(error).__name__}: {error} (set {TRACEBACK_VARIABLE}=1 to see where)"

@@ -1,0 +1,199 @@
+"""The options that commands share, in groups.
+
+A command takes a group as one parameter, and `@with_groups` spreads its fields for Typer:
+
+    @with_groups
+    def command(inputs: Inputs, reading: ReadFlags, graph: GraphFlags, schedule: ScheduleFlags):
+        replay(inputs, **reading.keywords(), **graph.keywords(), **schedule.keywords())
+"""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+BackendName = StrEnum("BackendName", ["auto", "cpu", "gpu"])
+IdKind = StrEnum("IdKind", ["text"])
+Scale = StrEnum("Scale", ["probability", "relative", "plato"])
+TimeUnit = StrEnum("TimeUnit", ["s", "ms", "us", "ns"])
+
+
+def _panel(title: str) -> Callable[..., Any]:
+    def option(text: str, metavar: str | None = None, *names: str, **settings: Any) -> Any:
+        return typer.Option(
+            *names,
+            help=text,
+            metavar=metavar,
+            rich_help_panel=title,
+            show_default=False,
+            **settings,
+        )
+
+    return option
+
+
+input_option = _panel("Input")
+graph_option = _panel("Graph and ranks")
+snapshot_option = _panel("Snapshots")
+output_option = _panel("Output")
+state_option = _panel("Long runs")
+machine_option = _panel("Machine")
+
+Inputs = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="INPUT...",
+        help="Files, URLs, a folder of parts, or - for standard input.",
+        show_default=False,
+    ),
+]
+Backend = Annotated[
+    BackendName, machine_option("auto (the default) takes the GPU if one works; gpu or cpu insist.")
+]
+Threads = Annotated[int | None, machine_option("CPU threads. Default: every core.", "N", min=1)]
+
+
+def _given(values: dict[str, Any]) -> dict[str, Any]:
+    """Without the options left out, so that each default is stated once, in the library."""
+    return {
+        name: value.value if isinstance(value, StrEnum) else value
+        for name, value in values.items()
+        if value is not None
+    }
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadFlags:
+    src: Annotated[str | None, input_option("Source column: a name, or a number from 1.", "C")] = (
+        None
+    )
+    dst: Annotated[str | None, input_option("Target column.", "C")] = None
+    weight: Annotated[str | None, input_option("Weight column.", "C", "--weight")] = None
+    time: Annotated[str | None, input_option("Time column.", "C")] = None
+    op: Annotated[str | None, input_option("Column that says add or delete.", "C")] = None
+    format: Annotated[
+        str | None, input_option("File format, such as adj, where the name does not tell.", "F")
+    ] = None
+    ids: Annotated[IdKind | None, input_option("Read every id as text.")] = None
+    header: Annotated[
+        bool | None,
+        input_option("Whether the first row names the columns.", None, "--header/--no-header"),
+    ] = None
+    delimiter: Annotated[str | None, input_option("Field separator.", "CHAR")] = None
+    encoding: Annotated[str | None, input_option("Text encoding. Default: UTF-8.", "NAME")] = None
+    time_unit: Annotated[TimeUnit | None, input_option("Unit of numeric times. Default: s.")] = None
+    time_format: Annotated[str | None, input_option("Date layout, such as %d/%m/%Y.", "F")] = None
+    where: Annotated[
+        list[str] | None,
+        input_option("Keep the rows that match, such as 'rating>0'. Repeatable.", "TEST"),
+    ] = None
+    only: Annotated[
+        str | None, input_option("Keep the edges among the ids in this file.", "FILE")
+    ] = None
+    vertices: Annotated[
+        str | None, input_option("Ids that are vertices even with no edge.", "FILE")
+    ] = None
+    skip_bad_rows: Annotated[
+        bool, input_option("Skip and count malformed rows.", None, "--skip-bad-rows")
+    ] = False
+
+    def keywords(self) -> dict[str, Any]:
+        """For `ReadOptions` or `replay`."""
+        values = _given(vars(self) | {"where": tuple(self.where or ())})
+        for role in ("src", "dst", "weight", "time", "op"):
+            if values.get(role, "").isdecimal():
+                values[role] = int(values[role])
+        return values
+
+    @property
+    def files(self) -> list[str]:
+        """What is read beside the inputs, and so must not be written to."""
+        return [path for path in (self.only, self.vertices) if path]
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraphFlags:
+    undirected: Annotated[
+        bool | None,
+        graph_option(
+            "Whether edges carry rank both ways. Default: as the file says, else directed.",
+            None,
+            "--undirected/--directed",
+        ),
+    ] = None
+    transpose: Annotated[bool, graph_option("Reverse every edge.", None, "--transpose")] = False
+    simple: Annotated[
+        bool, graph_option("A repeated add updates the edge it repeats.", None, "--simple")
+    ] = False
+    window: Annotated[
+        str | None, graph_option("Keep only the adds this recent: 90s, 15m, 12h, 30d, 2w.", "D")
+    ] = None
+    alpha: Annotated[float | None, graph_option("Damping factor. Default: 0.85.", "A")] = None
+    tol: Annotated[
+        float | None, graph_option("Guaranteed bound on the L1 error. Default: 1e-6.", "T")
+    ] = None
+    personalize: Annotated[
+        str | None, graph_option("Seed ids, one a line, each with an optional weight.", "FILE")
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        """For `replay`."""
+        return _given(
+            {
+                "directed": None if self.undirected is None else not self.undirected,
+                "transpose": self.transpose or None,
+                "multigraph": False if self.simple else None,
+                "window": self.window,
+                "alpha": self.alpha,
+                "tol": self.tol,
+                "personalization": self.personalize,
+            }
+        )
+
+    @property
+    def files(self) -> list[str]:
+        return [self.personalize] if self.personalize else []
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScheduleFlags:
+    every: Annotated[
+        str | None, snapshot_option("Take a snapshot at each multiple of this duration.", "D")
+    ] = None
+    every_events: Annotated[
+        int | None, snapshot_option("Take a snapshot every N events.", "N", min=1)
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        """For `replay`."""
+        return _given(vars(self))
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each field of the command's dataclass parameters as an option of its own."""
+    groups: dict[str, type] = {}
+    spread: list[inspect.Parameter] = []
+    for name, parameter in inspect.signature(command, eval_str=True).parameters.items():
+        kind = parameter.annotation
+        if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+            groups[name] = kind
+            spread += inspect.signature(kind, eval_str=True).parameters.values()
+        else:
+            spread.append(parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY))
+
+    @functools.wraps(command)
+    def gather(**values: Any) -> None:
+        gathered = {
+            name: kind(**{field.name: values.pop(field.name) for field in dataclasses.fields(kind)})
+            for name, kind in groups.items()
+        }
+        command(**values, **gathered)
+
+    gather.__signature__ = inspect.Signature(spread)  # type: ignore[attr-defined]
+    gather.__annotations__ = {parameter.name: parameter.annotation for parameter in spread}
+    return gather
