@@ -214,7 +214,7 @@ def _grid(vertices: int, adds: int, seed: int, xp: Any) -> Shape:
 # vertices in the skewed kinds, and build three in four of the grid's streets.
 KINDS: dict[str, tuple[Callable[[int, int, int, Any], Shape], float]] = {
     "lollipop": (_lollipop, 10),
-    "rmat": (_rmat, 9),
+    "rmat": (_rmat, 9.6),
     "communities": (_communities, 16),
     "grid": (_grid, 3),
 }
