@@ -2,6 +2,8 @@ from pathlib import Path
 
 import pytest
 
+from tests import host_gpu
+
 PUBLIC_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
@@ -13,7 +15,22 @@ def public_data():
     return PUBLIC_DATA
 
 
-@pytest.fixture(params=["cpu"])
+@pytest.fixture(params=host_gpu.BACKENDS)
 def backend(request):
-    """The name to pass as `backend=`."""
-    return request.param
+    """The name to pass as `backend=`. With no GPU, "gpu" runs the kernels on the host."""
+    with host_gpu.using(request.param):
+        yield request.param
+
+
+@pytest.fixture
+def gpu():
+    """Makes `backend="gpu"` work, and gives its counters. On a real GPU, reading one skips."""
+    with host_gpu.using("gpu") as counters:
+        yield counters
+
+
+@pytest.fixture
+def stand_in():
+    """As `gpu`, but never the real one."""
+    with host_gpu.stand_in() as counters:
+        yield counters
