@@ -1,0 +1,77 @@
+"""How to read an input. Importing this costs nothing, so the command line can start quickly."""
+
+from __future__ import annotations
+
+import codecs
+from dataclasses import dataclass
+from typing import Any
+
+from gpu_lollipop.errors import InputError
+
+FORMATS = ("edges", "konect", "adj", "wadj", "pajek", "mtx", "parquet", "arrow", "jsonl")
+_FORMAT_ALIASES = {
+    **dict.fromkeys(("snap", "csv", "tsv", "plato", "edgelist", "events"), "edges"),
+    "net": "pajek",
+    "mm": "mtx",
+    "feather": "arrow",
+    "ndjson": "jsonl",
+    "auto": None,
+}
+WHITESPACE = " "  # as a delimiter: any run of spaces and tabs
+_DELIMITER_NAMES = {
+    "tab": "\t",
+    "\\t": "\t",
+    "space": WHITESPACE,
+    "whitespace": WHITESPACE,
+    "comma": ",",
+    "semicolon": ";",
+}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Columns are header names or numbers from 1; "none" leaves weight, time or op unread."""
+
+    src: str | int | None = None
+    dst: str | int | None = None
+    weight: str | int | None = None
+    time: str | int | None = None
+    op: str | int | None = None
+    format: str | None = None  # one of FORMATS; by default the name and the first lines decide
+    ids: str | None = None  # "text" keeps ids as text even if they are all integers
+    skip_bad_rows: bool = False
+    header: bool | None = None
+    delimiter: str | None = None
+    encoding: str | None = None  # UTF-8 by default
+    time_unit: str = "s"
+    time_format: str | None = None
+    where: tuple[str, ...] = ()  # conditions such as "rating>0", all of which must hold
+    only: Any = None  # a file of ids, or the ids: keep the graph among these
+    vertices: Any = None  # a file of ids, or the ids: declare these
+    follow: bool = False
+    sort_time: bool = True
+    device: bool = False  # decode with cuDF where it is installed and that is safe
+
+    def __post_init__(self) -> None:
+        format = self.format and _FORMAT_ALIASES.get(self.format.lower(), self.format.lower())
+        if format is not None and format not in FORMATS:
+            raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {self.format!r}")
+        if self.ids not in (None, "auto", "text"):
+            raise InputError(f"--ids must be text or auto, not {self.ids!r}")
+        if self.time_unit not in ("s", "ms", "us", "ns"):
+            raise InputError(f"--time-unit must be s, ms, us or ns, not {self.time_unit!r}")
+        delimiter = self.delimiter and _DELIMITER_NAMES.get(self.delimiter, self.delimiter)
+        if delimiter is not None and (len(delimiter.encode()) != 1 or delimiter in '"\r\n\0'):
+            raise InputError(f"--delimiter must be one character, tab or space, not {delimiter!r}")
+        try:
+            "".encode(codecs.lookup(self.encoding or "utf-8").name)
+        except LookupError:
+            raise InputError(f"--encoding {self.encoding!r} is not a known encoding") from None
+        where = (self.where,) if isinstance(self.where, str) else tuple(self.where or ())
+        object.__setattr__(self, "format", format)
+        object.__setattr__(self, "delimiter", delimiter)
+        object.__setattr__(self, "where", where)
+
+    @property
+    def columns(self) -> dict[str, str | int | None]:
+        return {role: getattr(self, role) for role in ("src", "dst", "op", "weight", "time")}
