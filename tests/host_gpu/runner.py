@@ -23,12 +23,8 @@ BUILDS = HERE.parents[1] / "build" / "host_gpu"
 # Set in a process that has AddressSanitizer preloaded.
 SANITIZE = "HOST_GPU_SANITIZE"
 
-DTYPES = {
-    name: np.dtype(code)
-    for name, code in dict(
-        u8="u1", i16="i2", u16="u2", i32="i4", u32="u4", i64="i8", u64="u8", double="f8", bool="?"
-    ).items()
-}
+DTYPES = {f"{sign}{8 * size}": np.dtype(f"{sign}{size}") for sign in "iu" for size in (1, 2, 4, 8)}
+DTYPES |= {"double": np.dtype(float), "bool": np.dtype(bool)}
 KERNEL = re.compile(
     r'extern\s+"C"\s+__global__\s+(?:__launch_bounds__\(.*?\)\s*)?void\s+'
     r"(?:__launch_bounds__\(.*?\)\s*)?(\w+)\s*\(([^)]*)\)"
