@@ -1,6 +1,7 @@
 """Turning whatever stops a command into one line and an exit status."""
 
 import functools
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from typing import ParamSpec
 
 import typer
 
+from gpu_lollipop.cli.interrupts import interrupts
 from gpu_lollipop.cli.terminal import notice
 from gpu_lollipop.errors import BackendError, DeviceMemoryError, InputError
 
@@ -17,16 +19,23 @@ TRACEBACK_VARIABLE = "GPU_LOLLIPOP_TRACEBACK"
 Parameters = ParamSpec("Parameters")
 
 
+class RunFailedError(Exception):
+    """The input was fine, but the command could not finish or its check failed."""
+
+
 def guarded(command: Callable[Parameters, None]) -> Callable[Parameters, None]:
     @functools.wraps(command)
     def call(*args: Parameters.args, **kwargs: Parameters.kwargs) -> None:
         try:
-            command(*args, **kwargs)
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(errors="backslashreplace")  # ids in any locale
+            with interrupts.handled():
+                command(*args, **kwargs)
             sys.stdout.flush()
         except (typer.Exit, typer.BadParameter):
             raise
         except BrokenPipeError:
-            _discard_standard_output()
+            discard_standard_output()
         except (Exception, KeyboardInterrupt) as error:
             if os.environ.get(TRACEBACK_VARIABLE):
                 raise
@@ -34,20 +43,20 @@ def guarded(command: Callable[Parameters, None]) -> Callable[Parameters, None]:
             try:
                 sys.stdout.flush()
             except OSError:
-                _discard_standard_output()
+                discard_standard_output()
             raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else FAILED) from None
 
     return call
 
 
-def _discard_standard_output() -> None:
+def discard_standard_output() -> None:
     """Otherwise the flush at exit fails again, and Python prints that."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _explain(error: BaseException) -> str:
     match error:
-        case InputError() | BackendError() | DeviceMemoryError():
+        case InputError() | RunFailedError() | BackendError() | DeviceMemoryError():
             return str(error)
         case KeyboardInterrupt():
             return "interrupted before the end; no output was replaced"

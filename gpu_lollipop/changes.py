@@ -1,0 +1,155 @@
+"""What changed between two snapshots: who rose and fell, and which components merged or split."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpu_lollipop.arrays import Array
+from gpu_lollipop.notebook import html_table
+
+if TYPE_CHECKING:
+    from gpu_lollipop.replaying import Snapshot
+
+VertexId = int | str
+
+
+class Move(NamedTuple):
+    """A vertex's score in both snapshots. It is 0 in one that the vertex is not in."""
+
+    vertex: VertexId
+    before: float
+    after: float
+    change: float
+
+
+class Regrouping(NamedTuple):
+    """One component, and the components of the other snapshot that share vertices with it."""
+
+    component: VertexId
+    size: int
+    pieces: list[VertexId]  # their labels, biggest first
+
+
+@dataclass(frozen=True, slots=True)
+class Changes:
+    risers: list[Move]  # largest change first, ties by id
+    fallers: list[Move]
+    merges: list[Regrouping]  # later components and the earlier ones they joined, biggest first
+    splits: list[Regrouping]  # earlier components and the later ones they broke into
+    merge_count: int  # these count all, where the lists hold the top few
+    split_count: int
+    arrived: int  # vertices
+    left: int
+
+    def _repr_html_(self) -> str:
+        moves = [("rose", *move) for move in self.risers]
+        moves += [("fell", *move) for move in self.fallers]
+        groups = [
+            (kind, group.component, group.size, len(group.pieces))
+            for kind, listed in (("merged", self.merges), ("split", self.splits))
+            for group in listed
+        ]
+        tables = [(Move._fields, moves), (Regrouping._fields, groups)]
+        return "".join(html_table(["", *names], rows) for names, rows in tables if rows)
+
+
+def changes_between(earlier: Snapshot, later: Snapshot, top: int | None = 10) -> Changes:
+    """Compare two snapshots of one graph, keeping `top` entries in each list, or all for None.
+
+    A change in score no larger than the two error bounds together may be error, and is left out.
+    Vertices that arrive or leave do not by themselves make a merge or a split.
+    """
+    old, new = _Side(earlier), _Side(later)
+    if len(old.ids):
+        id_type = new.ids.type if len(new.ids) else old.ids.type
+        old.ids, new.ids = old.ids.cast(id_type), new.ids.cast(id_type)
+    else:
+        old.ids = new.ids[:0]
+    was_at = pc.index_in(new.ids, value_set=old.ids).fill_null(-1).to_numpy()
+    stayed = np.flatnonzero(was_at >= 0)
+    was_at = was_at[stayed]
+    gone = np.ones(len(old.ids), bool)
+    gone[was_at] = False
+
+    ids = pa.concat_arrays([new.ids, old.ids.filter(pa.array(gone))])
+    after = np.concatenate([new.scores, np.zeros(gone.sum())])
+    before = np.concatenate([np.zeros(len(new.ids)), old.scores[gone]])
+    before[stayed] = old.scores[was_at]
+    noise = old.noise + new.noise
+
+    # Each distinct (earlier component, later component) that a vertex is in.
+    links = pc.unique(pa.array(old.roots[was_at].astype(np.int64) << 32 | new.roots[stayed]))
+    old_roots, new_roots = np.divmod(links.to_numpy(), 1 << 32)
+    merges, merge_count = _regroupings(new, new_roots, old, old_roots, top)
+    splits, split_count = _regroupings(old, old_roots, new, new_roots, top)
+    return Changes(
+        risers=_moves(ids, before, after, after - before - noise, top),
+        fallers=_moves(ids, before, after, before - after - noise, top),
+        merges=merges,
+        splits=splits,
+        merge_count=merge_count,
+        split_count=split_count,
+        arrived=len(new.ids) - len(stayed),
+        left=len(old.ids) - len(stayed),
+    )
+
+
+class _Side:
+    """One snapshot's columns, in its own vertex order."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        table = snapshot.components.to_arrow()
+        self.ids = table["vertex"].combine_chunks()
+        self.scores = snapshot.pagerank.scores
+        # The bound is stated for scores that sum to 1.
+        self.noise = snapshot.pagerank.error_bound * float(self.scores.sum())
+        self.roots = snapshot.components.roots
+        self.sizes = np.bincount(self.roots)
+        self._labels = table["component"]
+        self._member = np.zeros(len(self.sizes), np.int64)
+        self._member[self.roots] = np.arange(len(self.roots))
+
+    def labels(self, roots: Array) -> Array:
+        return self._labels.take(self._member[roots])
+
+    def biggest_first(self, roots: Array, top: int | None = None) -> Array:
+        return roots[_largest(self.sizes[roots], self.labels(roots), top)]
+
+
+def _largest(values: Array, ids: Array, top: int | None) -> Array:
+    """Positions of the `top` largest values, ties by id."""
+    table = pa.table({"value": values, "id": ids})
+    keys = [("value", "descending"), ("id", "ascending")]
+    if top is None or top >= len(values):
+        return pc.sort_indices(table, keys).to_numpy()
+    return pc.select_k_unstable(table, top, keys).to_numpy()
+
+
+def _moves(ids: Array, before: Array, after: Array, margin: Array, top: int | None) -> list[Move]:
+    moved = np.flatnonzero(margin > 0)
+    moved = moved[_largest(margin[moved], ids.take(moved), top)]
+    columns = (before[moved], after[moved], after[moved] - before[moved])
+    return list(map(Move, ids.take(moved).to_pylist(), *(column.tolist() for column in columns)))
+
+
+def _regroupings(
+    whole: _Side, whole_roots: Array, other: _Side, other_roots: Array, top: int | None
+) -> tuple[list[Regrouping], int]:
+    """The components of `whole` linked to several of `other`, and how many there are."""
+    link_counts = np.bincount(whole_roots)
+    several = np.flatnonzero(link_counts > 1)
+    if len(several) == 0:
+        return [], 0
+    grouped = other_roots[np.argsort(whole_roots)]
+    ends = np.cumsum(link_counts)
+    listed = whole.biggest_first(several, top)
+    found = []
+    for root, label in zip(listed, whole.labels(listed).to_pylist(), strict=True):
+        pieces = other.biggest_first(grouped[ends[root] - link_counts[root] : ends[root]])
+        found.append(Regrouping(label, int(whole.sizes[root]), other.labels(pieces).to_pylist()))
+    return found, len(several)

@@ -1,0 +1,87 @@
+"""`lp-pagerank` and `lp-cc`: the options of the Go framework Lollipop, translated for `run`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gpu_lollipop.cli.failures import guarded
+from gpu_lollipop.cli.options import GraphFlags, ReadFlags, ScheduleFlags
+from gpu_lollipop.cli.run import MachineFlags, OutputFlags, Plan
+
+RESULTS = Path("results")
+# Lollipop counts positions after the source and target.
+_ENDPOINT_COLUMNS = 2
+
+
+def _switch(name: str, text: str) -> object:
+    return typer.Option(name, help=text, show_default=False)
+
+
+def _number(name: str, metavar: str, text: str) -> object:
+    return typer.Option(name, metavar=metavar, help=text, min=0, show_default=False)
+
+
+def _translate(
+    context: typer.Context,
+    file: Annotated[str, typer.Option("-g", metavar="FILE", help="The graph or event log.")],
+    dynamic: Annotated[bool, _switch("-d", "Accepted: every run is incremental.")] = False,
+    oracle: Annotated[bool, _switch("-o", "Check against a solve from scratch.")] = False,
+    check: Annotated[bool, _switch("-c", "The same as -o.")] = False,
+    undirected: Annotated[bool, _switch("-u", "Edges carry rank both ways.")] = False,
+    transpose: Annotated[bool, _switch("-tr", "Reverse every edge.")] = False,
+    time: Annotated[int, _number("-pt", "N", "Time's position after src and dst, from 1.")] = 0,
+    weight: Annotated[int, _number("-pw", "N", "Weight's position after src and dst.")] = 0,
+    window: Annotated[int, _number("-w", "DAYS", "Keep only the adds this recent.")] = 0,
+    days: Annotated[int, _number("-dt", "DAYS", "Days between snapshots.")] = 0,
+    events: Annotated[int, _number("-de", "EVENTS", "Events between snapshots.")] = 0,
+    write: Annotated[bool, _switch("-p", "Write each vertex's result under results/.")] = False,
+    threads: Annotated[int, _number("-t", "THREADS", "CPU threads.")] = 0,
+    profile: Annotated[bool, _switch("-profile", "Print the time spent in each stage.")] = False,
+) -> None:
+    """Takes Lollipop's options. `gpu-lollipop run` has many more."""
+    from gpu_lollipop.cli.running import execute
+
+    algorithm: str = context.obj
+    name = "stdin" if file == "-" else Path(file).name.split(".")[0]
+    if write or days or events:
+        RESULTS.mkdir(exist_ok=True)
+    outputs = OutputFlags(
+        output=str(RESULTS / f"{name}-{algorithm}.csv") if write else None,
+        timeseries=str(RESULTS / f"{name}-timeseries.csv") if days or events else None,
+        check=oracle or check,
+    )
+    plan = Plan(
+        [file],
+        ReadFlags(time=_column(time), weight=_column(weight)),
+        GraphFlags(undirected=undirected or None, transpose=transpose, window=_days(window)),
+        ScheduleFlags(every=_days(days), every_events=events or None),
+        outputs,
+        machine=MachineFlags(threads=threads or None, profile=profile),
+        ranked=algorithm == "pagerank",
+    )
+    execute(plan)
+
+
+def _column(position: int) -> str | None:
+    return f"+{position}" if position else None
+
+
+def _days(count: int) -> str | None:
+    return f"{count}d" if count else None
+
+
+def _main(program: str, algorithm: str, arguments: Sequence[str] | None) -> None:
+    app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    settings = {"help_option_names": ["-h", "-help", "--help"], "obj": algorithm}
+    app.command(context_settings=settings, no_args_is_help=True)(guarded(_translate))
+    app(arguments, prog_name=program)
+
+
+def pagerank_main(arguments: Sequence[str] | None = None) -> None:
+    _main("lp-pagerank", "pagerank", arguments)
+
+
+def components_main(arguments: Sequence[str] | None = None) -> None:
+    _main("lp-cc", "components", arguments)

@@ -1,0 +1,137 @@
+"""What a run keeps of each snapshot, and the files it becomes at the end."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpu_lollipop.cli.run import DEFAULT_TOP, OutputFlags
+from gpu_lollipop.cli.spool import Spool
+from gpu_lollipop.errors import InputError
+from gpu_lollipop.writers.atomic import PathLike, is_stream, staging
+
+if TYPE_CHECKING:
+    from gpu_lollipop.replaying import Snapshot
+
+Writer = Callable[[PathLike], None]
+
+_COLUMNS = {
+    "timeseries": [
+        *("time", "events", "vertices", "edges", "components", "largest_component"),
+        *("error_bound", "rounds", "seconds"),
+    ],
+    "snapshots": ["time", "events", "vertex", "pagerank", "component"],
+}
+
+
+def spool_paths(outputs: OutputFlags, checkpoint: Path | None) -> dict[str, Path | None]:
+    """The tables asked for, each with the file beside the checkpoint that holds its rows."""
+    return {
+        table: checkpoint and checkpoint.with_name(f"{checkpoint.name}.{table}")
+        for table in _COLUMNS
+        if getattr(outputs, table) is not None
+    }
+
+
+def watched_ids(arguments: list[str] | None, text_ids: bool) -> list[Any]:
+    ids = dict.fromkeys(id_.strip() for listed in arguments or () for id_ in listed.split(","))
+    names = list(filter(None, ids))
+    if text_ids:
+        return names
+    for name in names:
+        if not re.fullmatch(r"0|-?[1-9][0-9]*", name):
+            raise InputError(f"--watch names {name!r}, but the ids of this input are integers")
+    return [int(name) for name in names]
+
+
+def leaders(snapshot: Snapshot, top: int, watch: list[Any]) -> Any:
+    """A table of the `top` vertices (all for 0) and the watched ones, best first."""
+    ranks, parts = snapshot.pagerank, snapshot.components
+    table = ranks.to_arrow().append_column("component", parts.to_arrow()["component"])
+    best = ranks.order(top or None)
+    if not watch or len(best) == len(table):
+        return table.take(best)
+    present = pa.array([id_ for id_ in watch if id_ in ranks], table["vertex"].type)
+    watched = pc.indices_nonzero(pc.is_in(table["vertex"], present)).to_numpy().astype(best.dtype)
+    rows = table.take(np.union1d(best, watched))
+    return rows.sort_by([("pagerank", "descending"), ("vertex", "ascending")])
+
+
+class Recorder:
+    """Does only the work that the outputs asked for need. `state` resumes from a checkpoint."""
+
+    def __init__(
+        self,
+        outputs: OutputFlags,
+        watch: list[Any],
+        checkpoint: Path | None,
+        state: Mapping[str, Any],
+        cleanup: ExitStack,
+    ) -> None:
+        self._outputs = outputs
+        self._watch = watch
+        self.spools: dict[str, Spool] = {}
+        for table, path in spool_paths(outputs, checkpoint).items():
+            spool = Spool(getattr(outputs, table), _COLUMNS[table], path, state.get(table, 0))
+            cleanup.callback(spool.close)
+            self.spools[table] = spool
+        self.history = None
+        if outputs.report is not None:
+            from gpu_lollipop.reports.history import History
+
+            self.history = History(outputs.top or DEFAULT_TOP, watch)
+            if "history" in state:
+                self.history.restore(state["history"])
+
+    def add(self, snapshot: Snapshot) -> None:
+        if spool := self.spools.get("timeseries"):
+            spool.add([[value] for value in snapshot.properties().values()])
+        if spool := self.spools.get("snapshots"):
+            rows = leaders(snapshot, self._outputs.top, self._watch)
+            moment = [pa.repeat(value, len(rows)) for value in (snapshot.time, snapshot.events)]
+            spool.add([*moment, *rows.columns])
+        if self.history is not None:
+            self.history.add(snapshot)
+
+    def json_line(self, snapshot: Snapshot) -> str:
+        line = snapshot.properties()
+        if isinstance(snapshot.time, datetime):
+            line["time"] = snapshot.time.isoformat().replace("+00:00", "Z")
+        line["top"] = leaders(snapshot, self._outputs.top, self._watch).to_pylist()
+        return json.dumps(line)
+
+    def state(self) -> dict[str, Any]:
+        state: dict[str, Any] = {table: spool.sync() for table, spool in self.spools.items()}
+        return state if self.history is None else state | {"history": self.history.state()}
+
+
+def write_together(writers: Mapping[str, Writer]) -> None:
+    """Write every file before replacing any, so that a failure leaves the earlier set whole."""
+    with staging(list(writers)) as drafts:
+        for (path, write), draft in zip(writers.items(), drafts, strict=True):
+            if is_stream(path):
+                write(path)
+                continue
+            try:
+                # Writers choose their format by the file's name, which a draft does not keep.
+                with tempfile.TemporaryDirectory(".tmp", ".", draft.parent) as folder:
+                    named = Path(folder, Path(path).name)
+                    write(named)
+                    named.replace(draft)
+            except OSError as error:
+                error.filename = path
+                raise
+            if os.path.exists(path):
+                shutil.copymode(path, draft)

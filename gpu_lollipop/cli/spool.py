@@ -1,0 +1,118 @@
+"""Rows kept on disk until a run succeeds, so that it neither holds them nor half-writes a file."""
+
+from __future__ import annotations
+
+import mmap
+import os
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+
+from gpu_lollipop.errors import InputError
+from gpu_lollipop.writers.atomic import PathLike, is_stream
+from gpu_lollipop.writers.tables import is_parquet, write_table
+
+# Rows written at once: enough that the schema before each piece is a small share of it.
+PIECE_ROWS = 4096
+
+
+class Spool:
+    """A file of Arrow streams, end to end, that becomes the table at `destination`.
+
+    With a `path` it outlives the process, and is cut back to the `length` that the checkpoint
+    recorded: rows after that are made again, so none is lost or doubled.
+    """
+
+    def __init__(self, destination: str, names: list[str], path: Path | None, length: int) -> None:
+        self._destination = destination
+        self._names = names
+        self._held: list[Any] = []
+        self._held_rows = 0
+        if path is None:
+            # Beside the output, since the temporary folder is often in memory.
+            folder = None if is_stream(destination) else Path(destination).resolve().parent
+            self._file: BinaryIO = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        else:
+            self._file = _reopened(path, length)
+
+    def add(self, columns: list[Any]) -> None:
+        table = pa.Table.from_arrays(columns, self._names)
+        if len(table) == 0:
+            return
+        if self._held and table.schema != self._held[0].schema:
+            self._write_held()
+        self._held.append(table)
+        self._held_rows += len(table)
+        if self._held_rows >= PIECE_ROWS:
+            self._write_held()
+
+    def sync(self) -> int:
+        """Put every row on disk, and return the length to reopen at."""
+        self._write_held()
+        os.fsync(self._file.fileno())
+        return self._file.tell()
+
+    def publish(self, path: PathLike) -> None:
+        self._write_held()
+        pieces = []
+        if self._file.tell():
+            mapped = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+            source = pa.BufferReader(mapped)
+            while source.tell() < source.size():
+                pieces.append(pa.ipc.open_stream(source).read_all())
+        table = _joined(pieces) if pieces else pa.table({name: [] for name in self._names})
+        # Parquet's pages follow the chunks, which depend on when checkpoints were saved.
+        write_table(table.combine_chunks() if is_parquet(path) else table, path)
+
+    def close(self) -> None:
+        with suppress(OSError):  # only bytes whose write has already failed can be waiting
+            self._file.close()
+
+    def _write_held(self) -> None:
+        if not self._held:
+            return
+        table = pa.concat_tables(self._held).combine_chunks()
+        self._held, self._held_rows = [], 0
+        try:
+            with pa.ipc.new_stream(self._file, table.schema) as writer:
+                writer.write_table(table)
+            self._file.flush()
+        except OSError as error:
+            error.filename = self._destination
+            raise
+
+
+def _reopened(path: Path, length: int) -> BinaryIO:
+    if length and (not path.exists() or path.stat().st_size < length):
+        raise InputError(
+            f"{path}, which holds the rows so far, is missing or cut short; "
+            "restore it, or delete the checkpoint to start again"
+        )
+    file = path.open("a+b")
+    if os.name == "posix":
+        import fcntl
+
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            file.close()
+            raise InputError(f"{path} is in use by another run with this checkpoint") from None
+    file.truncate(length)
+    file.seek(length)
+    return file
+
+
+def _joined(pieces: list[Any]) -> Any:
+    """One table, though ids may have widened and times gained decimals along the way."""
+    schema = pieces[-1].schema
+    time_types = {piece.schema.field("time").type for piece in pieces}
+    if pa.float64() in time_types:
+        schema = schema.set(0, pa.field("time", pa.float64()))
+    table = pa.concat_tables(piece.cast(schema, safe=False) for piece in pieces)
+    if pa.types.is_timestamp(time_type := schema.field("time").type):
+        with suppress(pa.ArrowInvalid):  # fractions of a second are shown only if there are some
+            return table.cast(schema.set(0, pa.field("time", pa.timestamp("s", time_type.tz))))
+    return table

@@ -1,0 +1,183 @@
+"""What a run prints when it ends."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from time import monotonic
+from typing import TYPE_CHECKING, Any, TextIO
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from gpu_lollipop.cli.recording import leaders
+from gpu_lollipop.cli.run import DEFAULT_TOP, Plan
+from gpu_lollipop.cli.terminal import console, notice, printable
+
+if TYPE_CHECKING:
+    from gpu_lollipop.changes import Changes
+    from gpu_lollipop.replaying import Replay, Snapshot
+
+# Entries in the lists of movers and component sizes, so that the summary fits a screen.
+FEW = 3
+
+
+@dataclass
+class Tally:
+    """Counts over the whole run. `state` is the part that carries over a checkpoint."""
+
+    started: float
+    events_at_start: int
+    snapshots: int = 0
+    oracle: str | None = None
+    worst_error: float = 0.0
+
+    def state(self) -> dict[str, Any]:
+        return {"snapshots": self.snapshots, "oracle": self.oracle, "worst_error": self.worst_error}
+
+
+def how_it_was_read(plan: Plan, replay: Replay, final: Snapshot) -> list[str]:
+    graph = replay.graph
+    traits = [
+        "directed" if graph.directed else "undirected",
+        "weighted" if graph.weighted else "unweighted",
+        "repeated edges count" if graph.options["multigraph"] else "repeated edges update",
+    ]
+    if graph.options["transpose"]:
+        traits.append("transposed")
+    if graph.options["window"] is not None:
+        traits.append(f"window {plan.graph.window or graph.options['window']}")
+    if graph.personalization is not None:
+        traits.append("personalized")
+    notes = [", ".join(traits), *replay.source.describe()]
+    if graph.unmatched_deletes:
+        notes.append(f"{_count(graph.unmatched_deletes, 'delete')} matched no live edge")
+    if graph.late_adds:
+        notes.append(f"{_count(graph.late_adds, 'late add')} fell outside the window")
+    if final.pagerank.uniform_fallback:
+        notes.append("no seed is in the graph, so teleport is uniform")
+    return notes
+
+
+def show(
+    plan: Plan,
+    replay: Replay,
+    final: Snapshot,
+    earlier: Snapshot | None,
+    watch: list[Any],
+    tally: Tally,
+) -> None:
+    outputs = plan.outputs
+    # Standard output is kept for the data, when some goes there.
+    stream = sys.stderr if outputs.use_stdout else sys.stdout
+    facts = [("Input", plan.name), *_labelled("Read as", how_it_was_read(plan, replay, final))]
+    facts += _results(plan, replay, final, tally)
+    if absent := [str(id_) for id_ in watch if id_ not in final.pagerank]:
+        facts.append(("Watched", f"not in the final graph: {', '.join(absent)}"))
+    if written := [*outputs.files, *filter(None, [plan.state.save_state])]:
+        facts.append(("Wrote", ", ".join(written)))
+    _print_table(facts, stream, heading=False)
+
+    if plan.ranked and final.vertices:
+        # With --top 0 every vertex is in a file or in the JSON, if either was asked for.
+        top = outputs.top or (DEFAULT_TOP if outputs.snapshots or outputs.json else 0)
+        rows = zip(*leaders(final, top, watch).to_pydict().values(), strict=True)
+        table = [(id_, f"{score:.6g}", label) for id_, score, label in rows]
+        print(file=stream)
+        _print_table([("vertex", "pagerank", "component"), *table], stream)
+    if earlier is not None and (rows := _changes(final.since(earlier, FEW), plan.ranked)):
+        print(file=stream)
+        _print_table([("Since", f"the snapshot {_moment(earlier)}"), *rows], stream, heading=False)
+
+
+def show_profile(seconds: Mapping[str, float]) -> None:
+    for stage, spent in sorted(seconds.items(), key=lambda item: -item[1]):
+        notice(f"{spent:9.3f} s  {stage}")
+
+
+def _results(plan: Plan, replay: Replay, final: Snapshot, tally: Tally) -> list[tuple[str, str]]:
+    elapsed = monotonic() - tally.started
+    rate = (final.events - tally.events_at_start) / elapsed
+    parts = final.components
+    last = "" if final.time is None else f", the last {_moment(final)}"
+    facts = [
+        ("Events", f"{final.events:,} in {elapsed:.2f} s on the {replay.graph.backend.upper()}, "
+                   f"{rate:,.0f} events/s"),
+        ("Snapshots", f"{tally.snapshots:,}{last}"),
+        ("Graph", f"{_count(final.vertices, 'vertex', 'vertices')}, {_count(final.edges, 'edge')}"),
+        ("Components", f"{parts.count:,}, the largest of size {parts.largest:,}"),
+    ]  # fmt: skip
+    if not plan.ranked:
+        biggest = list(parts.sizes().items())[: plan.outputs.top]
+        facts += _labelled("Largest", [f"{label}: size {size:,}" for label, size in biggest])
+    else:
+        bound = f"L1 error bound {final.pagerank.error_bound:.2e}"
+        facts.append(("PageRank", f"{bound}, {plan.outputs.scale} scale"))
+    if tally.oracle is not None:
+        facts += _labelled(
+            "Check",
+            [
+                f"passed: every snapshot agrees with {tally.oracle}",
+                f"components equal, largest L1 error {tally.worst_error:.2e}",
+            ],
+        )
+    return facts
+
+
+def _changes(changes: Changes, ranked: bool) -> list[tuple[str, str]]:
+    rows = []
+    if changes.arrived or changes.left:
+        rows.append(("Vertices", f"{changes.arrived:,} arrived, {changes.left:,} left"))
+    if ranked:
+        for label, moves in (("Rose", changes.risers), ("Fell", changes.fallers)):
+            lines = [f"{move.vertex}: {move.before:.4g} to {move.after:.4g}" for move in moves]
+            rows += _labelled(label, lines)
+    for label, way, groups, count in (
+        ("Merged", "from", changes.merges, changes.merge_count),
+        ("Split", "into", changes.splits, changes.split_count),
+    ):
+        lines = [
+            f"{group.component} (size {group.size:,}) {way} {len(group.pieces):,} components"
+            for group in groups
+        ]
+        if count > len(groups):
+            lines.append(f"and {count - len(groups):,} more")
+        rows += _labelled(label, lines)
+    return rows
+
+
+def _moment(snapshot: Snapshot) -> str:
+    if snapshot.time is None:
+        return f"after {_count(snapshot.events, 'event')}"
+    if isinstance(snapshot.time, datetime):
+        return f"at {snapshot.time.replace(tzinfo=None)} UTC"
+    return f"at time {snapshot.time}"
+
+
+def _count(number: int, one: str, many: str | None = None) -> str:
+    return f"{number:,} {one if number == 1 else many or one + 's'}"
+
+
+def _labelled(label: str, lines: list[str]) -> list[tuple[str, str]]:
+    return [("" if number else label, line) for number, line in enumerate(lines)]
+
+
+def _print_table(rows: Sequence[Sequence[object]], stream: TextIO, heading: bool = True) -> None:
+    """Aligned columns, with the first row or the first column in bold on a terminal.
+
+    Rich's tables would cut or fold a long id, which then could not be copied or searched for.
+    """
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    screen = console(stderr=stream is sys.stderr) if stream.isatty() else None
+    for number, row in enumerate(cells):
+        padded = (cell + " " * (w - cell_len(cell)) for cell, w in zip(row, widths, strict=True))
+        line = "  ".join(padded).rstrip()
+        if screen is None or (heading and number):
+            print(line, file=stream)
+        else:
+            text = Text(line)
+            text.stylize("bold", 0, None if heading else widths[0])
+            screen.print(text, soft_wrap=True)

@@ -1,0 +1,15 @@
+"""Tables for notebooks."""
+
+from collections.abc import Iterable
+from html import escape
+
+
+def html_table(names: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    lines = [_row("th", names), *(_row("td", row) for row in rows)]
+    # The class keeps MathJax from typesetting an id that holds dollar signs.
+    return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(lines)}</table>'
+
+
+def _row(tag: str, cells: Iterable[object]) -> str:
+    texts = (f"{cell:.6g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    return f"<tr>{''.join(f'<{tag}>{escape(text)}</{tag}>' for text in texts)}</tr>"
