@@ -1,0 +1,1 @@
+"""One-file HTML reports, which load nothing and run no script."""

@@ -175,12 +175,11 @@ def _losses(graph: EdgeTable, format: Format, output: str) -> Iterator[str]:
     for column in ("weight", "time"):
         if graph.has(column) and column not in format.holds:
             yield f"The {format.name} format cannot hold the {column}s, so they are left out."
-    if "isolated" not in format.holds and len(graph.declared):
-        if isolated := len(graph.vertices) - len(graph.linked):
-            yield (
-                f"The {format.name} format cannot hold vertices with no edge, so {isolated:,} are "
-                "left out; adj, pajek, mtx and graphml keep them."
-            )
+    if "isolated" not in format.holds and graph.isolated:
+        yield (
+            f"The {format.name} format cannot hold vertices with no edge, so {graph.isolated:,} "
+            "are left out; adj, pajek, mtx and graphml keep them."
+        )
     options = []
     if named_format(output) is not format and format.name in ("adj", "wadj"):
         options.append(f"--format {format.name}")

@@ -34,6 +34,11 @@ class EdgeTable:
         """Every vertex, in ascending order."""
         return _distinct(self.linked, self.declared).sort()
 
+    @property
+    def isolated(self) -> int:
+        """How many vertices no row names."""
+        return len(self.vertices) - len(self.linked) if len(self.declared) else 0
+
     @cached_property
     def positions(self) -> tuple[Array, Array]:
         """Where each row's endpoints are in `vertices`. The rows must all be adds."""

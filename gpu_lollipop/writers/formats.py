@@ -66,7 +66,7 @@ def _adjacency(graph: EdgeTable, weighted: bool = False) -> Layout:
 
     def write(rows: Any, stream: Any) -> None:
         for chunk in text.chunks(rows):
-            listed = pc.binary_join(chunk["neighbours"], pa.scalar("", text.TEXT))
+            listed = pc.binary_join(chunk["neighbours"], text.scalar(""))
             stream.write(text.lines(chunk["vertex"], listed, separator=""))
 
     return Layout(pa.table({"vertex": names, "neighbours": neighbours}), write)

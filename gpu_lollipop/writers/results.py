@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import pyarrow as pa
-
+from gpu_lollipop import arrow
 from gpu_lollipop.errors import InputError
 from gpu_lollipop.writers import tables, text
 from gpu_lollipop.writers.atomic import PathLike, replacing
@@ -46,7 +45,7 @@ def write_results(
         table = ranks.to_arrow()
         if parts is not None:
             table = table.append_column("component", parts.to_arrow()["component"])
-        table = table.take(pa.array(ranks.order()))
+        table = table.take(arrow.from_numpy(ranks.order()))
     elif parts is not None:
         table = parts.to_arrow().sort_by("vertex")
     else:

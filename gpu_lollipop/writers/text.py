@@ -11,10 +11,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpu_lollipop import arrow
 from gpu_lollipop.arrays import Array
 from gpu_lollipop.writers.atomic import PathLike
 
@@ -23,8 +23,6 @@ CHUNK_ROWS = 1 << 16
 # Level 1 is several times faster than the default on edge lists, for files about 10% larger.
 DEFLATE_LEVEL = 1
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
-
-TEXT = pa.large_string()
 
 
 def is_text(column: Array) -> bool:
@@ -35,25 +33,28 @@ def as_text(column: Array) -> Array:
     """An Arrow column as text: the shortest floats that round-trip, and ISO 8601 times."""
     if isinstance(column, pa.ChunkedArray):
         column = column.combine_chunks()
-    text = column.cast(TEXT)
+    text = arrow.as_text(column)
     if pa.types.is_timestamp(column.type):
         return pc.replace_substring(text, " ", "T", max_replacements=1)
     return text
 
 
+def scalar(value: str) -> Any:
+    return arrow.strings([value])[0]
+
+
 def join(*pieces: Array | str, separator: str = "") -> Array:
     """Row by row, the pieces one after another. A string is repeated, and a null is empty."""
-    texts = [pa.scalar(p, TEXT) if isinstance(p, str) else as_text(p) for p in pieces]
-    return pc.binary_join_element_wise(*texts, pa.scalar(separator, TEXT), null_handling="replace")
+    texts = [scalar(piece) if isinstance(piece, str) else as_text(piece) for piece in pieces]
+    return pc.binary_join_element_wise(*texts, scalar(separator), null_handling="replace")
 
 
 def concatenated(text: Array) -> memoryview:
     """The UTF-8 of every row, end to end, without a copy."""
     if len(text) == 0:
         return memoryview(b"")
-    _, offsets, data = text.buffers()
-    bounds = np.frombuffer(offsets, np.int64)
-    return memoryview(data)[bounds[text.offset] : bounds[text.offset + len(text)]]
+    data, bounds = arrow.to_bytes(text)
+    return memoryview(data[bounds[0] : bounds[-1]])
 
 
 def lines(*columns: Array | str, separator: str) -> memoryview:

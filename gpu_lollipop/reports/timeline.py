@@ -1,0 +1,37 @@
+"""The horizontal axis of a chart over snapshots: dates, else the log's own clock, else events."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from gpu_lollipop.reports import charts
+from gpu_lollipop.reports.page import Html, moment
+
+# Numbers are shown as dates if all fall in 1980 to 2100. Smaller ones count from some other start.
+UNIX_TIMES = (315_532_800, 4_102_444_800)
+_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+@dataclass(frozen=True, slots=True)
+class Timeline:
+    x: list[Any]
+    label: str
+    names: list[str]  # each snapshot's moment, in words
+
+    @classmethod
+    def of(cls, times: Sequence[Any], events: Sequence[int], time_unit: str = "s") -> Timeline:
+        if not times or None in times or (len(times) > 1 and len(set(times)) == 1):
+            return cls(list(events), "events", [f"event {count:,}" for count in events])
+        if not isinstance(times[0], datetime):
+            seconds = [time / _PER_SECOND[time_unit] for time in times]
+            if not UNIX_TIMES[0] <= min(seconds) <= max(seconds) < UNIX_TIMES[1]:
+                return cls(list(times), "time", [f"time {time}" for time in times])
+            times = [datetime.fromtimestamp(second, UTC) for second in seconds]
+        return cls(list(times), "date (UTC)", [moment(time) for time in times])
+
+    def chart(self, title: str, series: Sequence[charts.Series], **options: Any) -> Html:
+        scale: charts.Scale = "count" if self.label == "events" else "linear"
+        return charts.chart(title, series, self.label, x_scale=scale, **options)
