@@ -14,16 +14,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 
+from gpu_lollipop import interop
 from gpu_lollipop.arrays import Array, on_device
+from gpu_lollipop.checking import ORACLE_ERROR, teleport
 from gpu_lollipop.errors import BackendError, InputError
 from gpu_lollipop.kernels import launch
+from gpu_lollipop.power_iteration import scaled_arcs
 
 if TYPE_CHECKING:
     from gpu_lollipop.graph import StreamGraph
 
-# The L1 error of cuGraph as an oracle: far below a usual `tol`, and well above float64's noise.
-ORACLE_ERROR = 1e-12
 _LARGEST_ID = 2**63 - 2  # cuGraph's ids are signed, and it keeps the largest as a marker
 _POWERS_OF_TEN = 10 ** np.arange(19, dtype=np.int64)
 
@@ -58,14 +60,14 @@ def cugraph_available() -> bool:
 
 
 def is_cudf(value: object) -> bool:
-    """Whether this is a cuDF frame, series or index."""
+    """Whether this is a cuDF frame or series."""
     cudf = sys.modules.get("cudf")
-    return cudf is not None and isinstance(value, (cudf.DataFrame, cudf.Series, cudf.Index))
+    return cudf is not None and isinstance(value, (cudf.DataFrame, cudf.Series))
 
 
 def to_cupy(series: Any) -> Array:
     """A view of a column of numbers."""
-    if series.hasnans:  # cuDF would turn the integers into floats, and round large ids
+    if series.null_count:  # cuDF would turn the integers into floats, and round large ids
         raise InputError(f"the column {series.name!r} has missing values")
     return series.to_cupy()
 
@@ -86,7 +88,6 @@ def read_parquet(
 
     None leaves the file to Arrow: a column holds nulls or is not plain numbers, or cuDF failed.
     """
-    import pyarrow as pa
     import pyarrow.parquet as pq
 
     cudf = _library("cudf")
@@ -156,8 +157,6 @@ def to_cugraph(graph: StreamGraph) -> Any:
     Integer ids are kept. cuGraph cannot name an isolated vertex by text, so text ids become
     positions in `graph.vertices()`.
     """
-    import pyarrow as pa
-
     _library("cugraph")
     ids = graph.vertices()
     ids = ids.to_numpy() if pa.types.is_integer(ids.type) else np.arange(len(ids))
@@ -166,14 +165,12 @@ def to_cugraph(graph: StreamGraph) -> Any:
             "cuGraph takes only ids from 0 to 2**63 - 2. Build it from graph.indexed_edges()."
         )
     ids = launch.upload(ids.astype(np.int64))
-    src, dst, weight = _arcs(graph)
+    src, dst, weight = map(launch.upload, interop.arcs(graph))
     return _multigraph(ids, ids[src], ids[dst], weight, directed=graph.directed)
 
 
 def solve(graph: StreamGraph) -> tuple[Array, Array]:
     """PageRank scores and a component number per vertex, from scratch by cuGraph, as NumPy."""
-    from gpu_lollipop.checking import teleport
-
     cugraph = _library("cugraph")
     import cupy
 
@@ -181,12 +178,9 @@ def solve(graph: StreamGraph) -> tuple[Array, Array]:
     if not graph.num_edges:
         return jump, np.arange(graph.num_vertices, dtype=np.int32)
     cupy.get_default_memory_pool().free_all_blocks()  # RAPIDS cannot use what the pool holds idle
-    ids = cupy.arange(graph.num_vertices, dtype=np.int32)
-    src, dst, weight = _arcs(graph)
-    heaviest = cupy.zeros(len(ids))
-    cupy.maximum.at(heaviest, src, weight)
-    weight = weight / cupy.where(heaviest > 0, heaviest, 1.0)[src]  # so that no sum overflows
-    seeds = np.flatnonzero(jump).astype(np.int32)
+    src, dst, weight = map(launch.upload, scaled_arcs(graph))
+    ids = cupy.arange(graph.num_vertices, dtype=src.dtype)
+    seeds = np.flatnonzero(jump).astype(src.dtype)
     # cuGraph stops on the change per step, and the error is up to alpha / (1 - alpha) times that.
     change = ORACLE_ERROR * (1 - graph.alpha)
     ranks, _ = cugraph.pagerank(
@@ -204,23 +198,9 @@ def solve(graph: StreamGraph) -> tuple[Array, Array]:
     return _by_vertex(ranks, "pagerank", len(ids)), _by_vertex(parts, "labels", len(ids))
 
 
-def _arcs(graph: StreamGraph) -> tuple[Array, Array, Array]:
-    """Each direction in which an edge carries rank. Without weights cuGraph works in float32."""
-    import cupy
-
-    src, dst, weight = graph.indexed_edges()
-    src, dst = (launch.upload(end).astype(np.int32, copy=False) for end in (src, dst))
-    weight = cupy.ones(len(src)) if weight is None else launch.upload(weight)
-    if graph.directed:
-        return src, dst, weight
-    back = cupy.flatnonzero(src != dst)
-    pairs = ((src, dst), (dst, src), (weight, weight))
-    src, dst, weight = (cupy.concatenate([forward, other[back]]) for forward, other in pairs)
-    return src, dst, weight
-
-
 def _multigraph(ids: Array, src: Array, dst: Array, weight: Array, *, directed: bool) -> Any:
     built = _library("cugraph").MultiGraph(directed=directed)
+    # Without weights cuGraph would work in float32.
     built.from_cudf_edgelist(
         to_frame({"source": src, "destination": dst, "weight": weight}),
         edge_attr="weight",

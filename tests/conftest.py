@@ -34,3 +34,10 @@ def stand_in():
     """As `gpu`, but never the real one."""
     with host_gpu.stand_in() as counters:
         yield counters
+
+
+@pytest.fixture(params=[host_gpu.rapids_stand_in, host_gpu.real_rapids], ids=["stand-in", "real"])
+def with_rapids(request):
+    """As `gpu`, with `cudf` and `cugraph` to import."""
+    with request.param() as counters:
+        yield counters

@@ -65,3 +65,33 @@ def using(backend):
     if standing_in():
         return nullcontext(counters)
     return nullcontext(_Uncounted()) if has_real_gpu() else stand_in()
+
+
+@contextmanager
+def rapids_stand_in():
+    """The stand-in GPU, with stand-ins for cuDF and cuGraph. Gives the counters."""
+    from tests.host_gpu import cudf_api, cugraph_api
+
+    with stand_in(), modules_replaced({"cudf": cudf_api, "cugraph": cugraph_api}):
+        yield counters
+
+
+@contextmanager
+def real_rapids():
+    from gpu_lollipop import rapids
+
+    if not has_real_gpu():
+        pytest.skip("the real cuDF and cuGraph need a GPU")
+    if not rapids.cugraph_available():
+        pytest.skip("cuDF and cuGraph are not installed")
+    yield _Uncounted()
+
+
+@contextmanager
+def kernels_from(folder):
+    """Compile the .cu files of another folder, and forget them afterwards."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(launch, "SOURCES", folder)
+        for name in ("_facts", "_module", "_kernel"):
+            patch.setattr(launch, name, cache(getattr(launch, name).__wrapped__))
+        yield
