@@ -85,7 +85,8 @@ def _from_array(array: Array, name: str) -> Array:
     return array.astype(array.dtype.newbyteorder("="), order="C")
 
 
-def _from_arrow(array: Array) -> Array:
+def plain_arrow(array: Array) -> Array:
+    """An Arrow column in one piece, with dictionaries decoded and text in a usual layout."""
     if pa.types.is_dictionary(array.type):
         plain = array.type.value_type
         if pa.types.is_string_view(plain):
@@ -99,6 +100,12 @@ def _from_arrow(array: Array) -> Array:
     if isinstance(array, pa.ChunkedArray):
         chunks = array.chunks or [pa.nulls(0, array.type)]
         array = chunks[0] if len(chunks) == 1 else pa.concat_arrays(chunks)
+    return array
+
+
+def _from_arrow(array: Array) -> Array:
+    array = plain_arrow(array)
+    kind = array.type
     numeric = pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind)
     return arrow.to_numpy(array) if numeric and not array.null_count else array
 

@@ -36,6 +36,12 @@ class Events:
         columns = (self.src, self.dst, self.delete, self.weight, self.time)
         return Events(*(None if column is None else column[rows] for column in columns))
 
+    @property
+    def nbytes(self) -> int:
+        ticks = None if self.time is None else self.time.ticks
+        columns = (self.src, self.dst, self.delete, self.weight, ticks)
+        return sum(column.nbytes for column in columns if column is not None)
+
     def map(self, change: Callable[[Array], Array]) -> Events:
         """The batch with `change` applied to each of its columns."""
         columns = (self.src, self.dst, self.delete, self.weight)
@@ -52,12 +58,16 @@ def no_events() -> Events:
     return Events(np.empty(0, np.int32), np.empty(0, np.int32))
 
 
-def concat(batches: list[Events]) -> Events:
-    """Several batches as one. Beside weighted adds, the others weigh 1."""
+def concat(batches: list[Events], as_text: bool = False) -> Events:
+    """Several batches as one. Beside weighted adds, the others weigh 1.
+
+    Ids of different kinds are an error, or with `as_text` all become text.
+    """
     parts = [batch for batch in batches if len(batch)]
     if len(parts) < 2:
         return (parts or batches or [no_events()])[0]
-    ids = common_ids([part.src for part in parts] + [part.dst for part in parts])
+    ends = [part.src for part in parts] + [part.dst for part in parts]
+    ids = common_ids(ends) or (list(map(arrow.as_text, ends)) if as_text else None)
     if ids is None:
         raise InputError("the batches mix kinds of id; --ids text reads them all as text")
 

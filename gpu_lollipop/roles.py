@@ -16,7 +16,7 @@ _NAMES = {
     "weight": "weight weights edgeweight",
     "time": "time timestamp ts datetime unixtime unixts eventtime date t",
 }
-_ENDPOINT_SUFFIX = "(?:node|vertex|address|account|user)?(?:id)?"
+_ENDPOINT_SUFFIX = "(?:node|vertex|address|account|user)?(?:id|name)?"
 _PATTERNS = {
     role: [
         re.compile(name + (_ENDPOINT_SUFFIX if role in ("src", "dst") else ""))
@@ -41,6 +41,17 @@ def usual_columns(names: Sequence[str], role: str) -> list[int]:
             shortest = min((plains[index] for index in found), key=len)
             return [index for index in found if plains[index] == shortest]
     return []
+
+
+def _prefixed_pair(names: Sequence[str], taken: set[int]) -> dict[str, int]:
+    """Endpoints named alike but for their first word, such as `src_ip` and `dst_ip`."""
+    words = [re.split(r"[\W_]+", name.casefold(), maxsplit=1) for name in names]
+    firsts = [each[0] if index not in taken else "" for index, each in enumerate(words)]
+    for src in usual_columns(firsts, "src"):
+        for dst in usual_columns(firsts, "dst"):
+            if words[src][1:] == words[dst][1:]:
+                return {"src": src, "dst": dst}
+    return {}
 
 
 def find_column(names: Sequence[str], wanted: str | int, option: str) -> int:
@@ -91,6 +102,8 @@ def assign_roles(
             )
         if found:
             roles[role] = found[0]
+    if "src" not in roles and "dst" not in roles:
+        roles |= _prefixed_pair(names, set(roles.values()))
     free = [index for index in range(len(names)) if index not in roles.values()]
     if any(names) and len(names) > 2:  # a frame's index, saved with no name
         free = [index for index in free if index or plain(names[0]) not in ("", "unnamed0")]
@@ -100,4 +113,4 @@ def assign_roles(
                 there = ", ".join(map(quote, names)) if any(names) else len(names)
                 raise InputError(f"no column is left to be {role} (columns: {there})")
             roles[role] = free.pop(0)
-    return roles
+    return {role: roles[role] for role in ROLES if role in roles}

@@ -27,17 +27,17 @@ LARGEST_TICK = 2**63 - 1
 LATEST_PLAUSIBLE_SECOND = 10**11
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _TOO_LARGE = "time {} does not fit in 64 bits at the precision of these times"
-_DURATION_UNITS = {
-    name: seconds
-    for names, seconds in {
-        "ns": Fraction(1, 10**9),
-        "us": Fraction(1, 10**6),
-        "ms": Fraction(1, 1000),
-        "s sec secs second seconds": 1,
-        "m min mins minute minutes": 60,
-        "h H hr hour hours": 3600,
-        "d D day days": 86400,
-        "w W week weeks": 7 * 86400,
+_NANOSECONDS_PER = {
+    name: size
+    for names, size in {
+        "ns": 1,
+        "us": 10**3,
+        "ms": 10**6,
+        "s sec secs second seconds": 10**9,
+        "m min mins minute minutes": 60 * 10**9,
+        "h H hr hour hours": 3600 * 10**9,
+        "d D day days": 86400 * 10**9,
+        "w W week weeks": 7 * 86400 * 10**9,
     }.items()
     for name in names.split()
 }
@@ -222,13 +222,13 @@ def parse_duration(value: Any, unit: str = "s") -> Duration:
         microseconds = timedelta.__floordiv__(value, timedelta(microseconds=1))
         value = f"{microseconds * 1000 + getattr(value, 'nanoseconds', 0)}ns"
     found = re.fullmatch(r"(\d+\.?\d*|\.\d+)([eE][+-]?\d\d?)? *([a-zA-Z]*)", str(value).strip())
-    if not found or (found[3] and found[3] not in _DURATION_UNITS) or not float(found[1]):
+    if not found or (found[3] and found[3] not in _NANOSECONDS_PER) or not float(found[1]):
         raise InputError(
             f"{quote(value)} is not a duration above zero, such as 90s, 15m, 12h, 30d, 2w "
             "or a number in the time column's unit"
         )
-    size = _DURATION_UNITS[found[3]] if found[3] else Fraction(1, 10 ** unit_digits(unit))
-    seconds = Fraction(round(Fraction(found[1] + (found[2] or "")) * size * 10**9), 10**9)
+    size = _NANOSECONDS_PER[found[3]] if found[3] else 10 ** (MOST_DIGITS - unit_digits(unit))
+    seconds = Fraction(round(Fraction(found[1] + (found[2] or "")) * size), 10**9)
     if not seconds:
         raise InputError(f"the duration {quote(value)} is under a nanosecond")
     return Duration(seconds, has_unit=bool(found[3]))

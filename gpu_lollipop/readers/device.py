@@ -1,0 +1,57 @@
+"""Decoding on the GPU with cuDF, where that is sure to give the events that Arrow would.
+
+Anything else, errors included, is left to Arrow: these functions then return None.
+"""
+
+from __future__ import annotations
+
+from gpu_lollipop.arrays import Array
+from gpu_lollipop.columns import common_ids, narrow
+from gpu_lollipop.errors import InputError
+from gpu_lollipop.events import Events
+from gpu_lollipop.frames import to_events
+from gpu_lollipop.readers.blocks import Block
+from gpu_lollipop.readers.options import WHITESPACE
+from gpu_lollipop.readers.reading import Reading
+
+
+def can_decode(reading: Reading) -> bool:
+    options = reading.options
+    if not options.device:
+        return False
+    from gpu_lollipop import rapids
+
+    needs_text = options.where or options.ids == "text" or options.time_format
+    return not needs_text and not reading.live and rapids.cudf_available()
+
+
+def decode_lines(block: Block, reading: Reading, delimiter: str, width: int) -> Events | None:
+    from gpu_lollipop import rapids
+
+    if max(reading.roles.values()) >= width:
+        return None
+    if delimiter == WHITESPACE and b"\t" in block.data:
+        delimiter = "\t"
+    columns = rapids.read_delimited(block.data, delimiter, width)
+    return None if columns is None else _events(dict(enumerate(columns)), reading)
+
+
+def decode_row_group(path: str, group: int, reading: Reading) -> Events | None:
+    from gpu_lollipop import rapids
+
+    names = {index: reading.names[index] for index in reading.roles.values()}
+    columns = rapids.read_parquet(path, list(names.values()), [group])
+    if columns is None:
+        return None
+    return _events({index: columns[name] for index, name in names.items()}, reading)
+
+
+def _events(columns: dict[int, Array], reading: Reading) -> Events | None:
+    chosen = {role: columns[index] for role, index in reading.roles.items()}
+    try:
+        events = to_events(**chosen, time_unit=reading.options.time_unit)
+    except InputError:
+        return None
+    ends = common_ids([narrow(events.src), narrow(events.dst)])
+    assert ends is not None
+    return Events(ends[0], ends[1], events.delete, events.weight, events.time)

@@ -1,0 +1,217 @@
+"""Cutting a block of lines into fields."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from gpu_lollipop import arrow
+from gpu_lollipop.arrays import Array
+from gpu_lollipop.readers.blocks import LONGEST_LINE, Block, count_byte
+from gpu_lollipop.readers.options import WHITESPACE
+from gpu_lollipop.readers.reading import COMMENT, Reading
+
+COMMENT_LINE = r"(?:#|%|//).*"
+# Where ids are text, `#python` is one and only `# python` is a comment.
+SPACED_COMMENT_LINE = r"(?:#+|%+|//)(?:\s.*)?"
+
+
+@dataclass(frozen=True)
+class Fields:
+    """Rows of any length: row `r` is `values[starts[r]:starts[r] + counts[r]]`."""
+
+    values: Array
+    starts: Array
+    counts: Array
+    lines: Array
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def select(self, rows: Array) -> Fields:
+        return Fields(self.values, self.starts[rows], self.counts[rows], self.lines[rows])
+
+    def column(self, index: int) -> Array:
+        """Empty in rows that are too short."""
+        short = self.counts <= index
+        cells = arrow.select(self.values, np.where(short, 0, self.starts + index))
+        return arrow.fill(cells, short, "") if short.any() else cells
+
+    def row(self, index: int) -> list[str]:
+        start = self.starts[index]
+        return list(self.values[start : start + self.counts[index]].to_pylist())
+
+    def spread(self, skip: int = 0, step: int = 1) -> tuple[Array, Array]:
+        """The row and the position in `values` of every `step`th field past the first `skip`."""
+        counts = np.maximum(self.counts - skip + step - 1, 0) // step
+        rows = np.repeat(np.arange(len(self)), counts)
+        offsets = self.starts + skip - (np.cumsum(counts) - counts) * step
+        return rows, offsets[rows] + np.arange(len(rows)) * step
+
+    def trimmed(self) -> Fields:
+        """Without each row's trailing empty fields, and without the rows that leaves empty."""
+        blank = arrow.is_blank(self.values)
+        if not blank.any():
+            return self
+        filled_to = np.maximum.accumulate(np.where(blank, 0, np.arange(1, len(blank) + 1)))
+        counts = filled_to[self.starts + self.counts - 1] - self.starts
+        return Fields(self.values, self.starts, counts, self.lines).select(counts > 0)
+
+
+def lines_of(block: Block) -> tuple[Array, Array]:
+    """Each line with its line feed, and its number."""
+    ends = np.flatnonzero(np.frombuffer(block.data, np.uint8) == ord("\n")) + 1
+    return arrow.from_bytes(block.data, np.r_[0, ends]), np.arange(len(ends)) + block.first_line
+
+
+def split(
+    block: Block, delimiter: str, reading: Reading | None = None, comment: str = COMMENT_LINE
+) -> Fields:
+    """Any lines: ragged, padded or quoted. Comments and empty lines are left out."""
+    quoted: list[bytes] = []
+    if b'"' in block.data:
+        # Each quoted field is set aside, and a zero byte and its number hold its place.
+        pieces = _quoted_field(delimiter).split(block.data)
+        quoted = pieces[1::2]
+        pieces[1::2] = [b"\0%d" % index for index in range(len(quoted))]
+        block = Block(b"".join(pieces), block.first_line)
+    texts, lines = lines_of(block)
+    unquoted = pc.replace_substring(arrow.strings([q.decode() for q in quoted]), '""', '"')
+    if quoted:
+        inner = np.r_[0, np.cumsum(arrow.to_numpy(pc.count_substring(unquoted, "\n")))]
+        held = arrow.to_numpy(pc.count_substring(texts, "\0"))
+        lines = lines + inner[np.cumsum(held) - held]
+
+    bare = pc.ascii_trim_whitespace(texts)
+    texts = bare if delimiter == WHITESPACE else pc.ascii_rtrim(texts, "\n")
+    keep = ~arrow.is_blank(bare)
+    if any(mark in block.data for mark in (b"#", b"%", b"/")):
+        comments = arrow.matches(bare, comment)
+        keep &= ~comments
+        if reading:
+            reading.skip(COMMENT, lines[comments])
+        if delimiter == WHITESPACE:
+            texts = pc.replace_substring_regex(texts, r"\s+#(\s.*)?$", "")
+    if not keep.all():
+        texts, lines = arrow.select(texts, keep), lines[keep]
+
+    if delimiter == WHITESPACE:
+        rows = pc.ascii_split_whitespace(texts)
+        values = rows.values
+    else:
+        rows = pc.split_pattern(texts, delimiter)
+        values = pc.utf8_trim_whitespace(rows.values)
+    bounds = arrow.to_numpy(rows.offsets).astype(np.int64)
+    fields = Fields(values, bounds[:-1], np.diff(bounds), lines)
+    if reading and b'"' in block.data and delimiter != "\t":  # TSV need not escape its quotes
+        unclosed = np.flatnonzero(arrow.to_numpy(pc.starts_with(values, '"')))
+        bad = np.isin(np.arange(len(fields)), np.searchsorted(bounds, unclosed, "right") - 1)
+        reading.reject(lines[bad], "a quoted field is not closed, or has text after its quote")
+        fields = fields.select(~bad)
+    if quoted:
+        places = pc.starts_with(values, "\0")
+        numbers = pc.ascii_ltrim(values.filter(places), "\0").cast(pa.int64())
+        values = pc.replace_with_mask(values, places, unquoted.take(numbers))
+    return Fields(values, fields.starts, fields.counts, fields.lines)
+
+
+def _quoted_field(delimiter: str) -> re.Pattern[bytes]:
+    if delimiter == WHITESPACE:
+        return re.compile(rb'(?<!\S)"([^"\n]*+(?:""[^"\n]*+)*+)"(?!\S)')
+    edge = re.escape(delimiter) + r"\n"
+    return re.compile(rf'(?<![^{edge}]) *+"([^"]*+(?:""[^"]*+)*+)" *+(?![^{edge}])'.encode())
+
+
+def split_regular(
+    block: Block, delimiter: str, width: int, wanted: Iterable[int]
+) -> dict[int, Array] | None:
+    """The `wanted` columns at the speed of Arrow's CSV reader, a row for each line.
+
+    None unless every line has `width` fields and `split` would find the same ones.
+    """
+    data, spaced = block.data, delimiter == WHITESPACE
+    if _has_comment(data):
+        return None
+    if spaced and b"\t" in data:
+        data = data.replace(b"\t", b" ")
+    has_quotes = b'"' in data
+    if has_quotes and (spaced or not _plainly_quoted(data, delimiter)):
+        return None
+    names = [str(index) for index in range(width)]
+    wanted = sorted(range(width) if spaced else set(wanted))
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(data) + 1, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter, quote_char=has_quotes and '"', ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                include_columns=[names[index] for index in wanted],
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    columns = {index: table[names[index]].chunk(0) for index in wanted}
+    if any(len(column) != len(table) for column in columns.values()):
+        return None
+    if spaced:  # an empty field is a run of spaces, which shifts the rest
+        return None if any(arrow.is_blank(each).any() for each in columns.values()) else columns
+    if has_quotes and len(table) != count_byte(data, "\n"):
+        return None
+    if b" " in data or not data.isascii() or (delimiter != "\t" and b"\t" in data):
+        trimmed = {index: pc.utf8_trim_whitespace(column) for index, column in columns.items()}
+        if has_quotes and any(not trimmed[index].equals(columns[index]) for index in wanted):
+            return None  # padding inside quotes belongs to the value
+        return trimmed
+    return columns
+
+
+def _has_comment(data: bytes) -> bool:
+    """Whether a comment mark follows a line feed or a blank. Marks inside a word are harmless."""
+    for mark in b"#%/":
+        if mark in data:
+            array = np.frombuffer(data, np.uint8)
+            if (array[np.flatnonzero(array == mark) - 1] <= ord(" ")).any():
+                return True
+    return False
+
+
+def _plainly_quoted(data: bytes, delimiter: str) -> bool:
+    """Whether quotes come in pairs that open at a field's start and close at its end."""
+    array = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(array == ord('"'))
+    outside = np.r_[array[quotes[::2] - 1], array[quotes[1::2] + 1]]
+    return len(quotes) % 2 == 0 and bool(np.isin(outside, list(f'{delimiter}\n"'.encode())).all())
+
+
+def whole_records(blocks: Iterable[Block], delimiter: str) -> Iterator[Block]:
+    """The same lines, cut so that no quoted field runs from one block into the next."""
+    opening = re.compile(rf'(?<![^{re.escape(delimiter)}\n]) *+"(?:[^"]|"")*+\Z'.encode())
+    held = None
+    for block in blocks:
+        data = block.data
+        if held:
+            block, held = Block(held.data + data, held.first_line), None
+        if data and delimiter != WHITESPACE and b'"' in block.data:
+            array = np.frombuffer(block.data, np.uint8)
+            quotes = np.flatnonzero(array == ord('"'))
+            if len(quotes) % 2:
+                ends = np.r_[0, np.flatnonzero(array == ord("\n")) + 1]
+                lines = int(np.flatnonzero(np.searchsorted(quotes, ends) % 2 == 0)[-1])
+                rest = Block(block.data[ends[lines] :], block.first_line + lines)
+                if len(rest.data) <= LONGEST_LINE and opening.search(rest.data):
+                    block, held = Block(block.data[: ends[lines]], block.first_line), rest
+        yield block
+    if held:
+        yield held

@@ -1,0 +1,159 @@
+"""Paths, folders, URLs and archives, as a list of byte streams."""
+
+from __future__ import annotations
+
+import bz2
+import glob
+import gzip
+import lzma
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import pyarrow as pa
+
+from gpu_lollipop.errors import InputError
+
+_DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda stream: pa.CompressedInputStream(pa.PythonFile(stream, "r"), "zstd"),
+}
+_NOT_DATA = re.compile(r"[._]|(readme|licen[cs]e)\b", re.IGNORECASE)
+_READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+@dataclass(frozen=True)
+class File:
+    name: str  # as messages show it
+    open_raw: Callable[[], AbstractContextManager[Any]]
+    path: str | None = None  # if it is a file of its own on this machine
+
+    @property
+    def compression(self) -> str | None:
+        suffix = PurePosixPath(self.name).suffix.lower()
+        return suffix if suffix in _DECOMPRESSORS else None
+
+    @property
+    def plain_name(self) -> str:
+        """The last part of the name, in lower case and without a compression suffix."""
+        return PurePosixPath(self.name).name.lower().removesuffix(self.compression or "")
+
+    @contextmanager
+    def open(self) -> Iterator[Any]:
+        """The decompressed bytes. A failure to read them becomes an InputError."""
+        with reading_errors(self.name), ExitStack() as stack:
+            stream = stack.enter_context(self.open_raw())
+            if self.compression:
+                stream = stack.enter_context(_DECOMPRESSORS[self.compression](stream))
+            yield stream
+
+
+@contextmanager
+def reading_errors(name: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{name}: no such file") from None
+    except _READ_ERRORS as error:
+        cause = getattr(error, "strerror", None) or f"the file is truncated or damaged ({error})"
+        raise InputError(f"{name}: {cause}") from None
+
+
+def list_files(location: str | os.PathLike[str]) -> list[File]:
+    """The files that a path, pattern or URL stands for, in the order to read them."""
+    name = os.fspath(location)
+    with reading_errors(name):
+        found = _remote(name) if "://" in name else _local(name)
+    return [member for file in found for member in _members(file)]
+
+
+def _local(name: str) -> list[File]:
+    path = os.path.expanduser(name)
+    if os.path.isdir(path):
+        inside = (each for each in Path(path).rglob("*") if each.is_file())
+        parts = _parts(name, [each.relative_to(path).as_posix() for each in inside])
+        paths = [os.path.join(path, part) for part in parts]
+    elif os.path.exists(path):
+        paths = [path]
+    else:
+        paths = sorted(glob.glob(path), key=_natural_order)
+    if not paths:
+        raise FileNotFoundError
+    return [File(each, partial(open, each, "rb"), each) for each in paths]
+
+
+def _remote(url: str) -> list[File]:
+    import fsspec
+
+    try:
+        system, path = fsspec.core.url_to_fs(url)
+    except (ImportError, ValueError) as error:
+        raise InputError(f"{url}: {error}") from None
+    if system.isfile(path):
+        name = url.partition("::")[0].partition("?")[0]
+        return [File(name, partial(system.open, path, "rb"))]
+    if system.isdir(path):
+        root = path.rstrip("/") + "/"
+        parts = _parts(url, [each.removeprefix(root) for each in system.find(path)])
+        paths = [root + part for part in parts]
+    else:
+        paths = sorted(system.glob(path), key=_natural_order)
+    if not paths:
+        raise FileNotFoundError
+    return [File(system.unstrip_protocol(each), partial(system.open, each, "rb")) for each in paths]
+
+
+def _members(file: File) -> list[File]:
+    if file.plain_name.endswith((".tar", ".tgz")):
+        raise InputError(f"{file.name} is a tar archive; unpack it and name the file of edges")
+    if not file.plain_name.endswith(".zip"):
+        return [file]
+    with file.open() as stream, zipfile.ZipFile(stream) as archive:
+        names = [entry.filename for entry in archive.infolist() if not entry.is_dir()]
+    return [
+        File(f"{file.name}/{name}", partial(_open_member, file, name))
+        for name in _parts(file.name, names)
+    ]
+
+
+@contextmanager
+def _open_member(file: File, name: str) -> Iterator[Any]:
+    with file.open() as stream, zipfile.ZipFile(stream) as archive:
+        try:
+            member = archive.open(name)
+        except RuntimeError as error:  # encrypted, or packed by a method that Python lacks
+            raise InputError(f"{file.name}: {error}") from None
+        with member:
+            yield member
+
+
+def _parts(container: str, names: list[str]) -> list[str]:
+    """The names in a folder or archive that hold data, part-2 before part-10."""
+    parts = [name for name in names if not any(map(_NOT_DATA.match, name.split("/")))]
+    if not parts:
+        raise InputError(f"{container} holds no data files")
+    kinds = {}
+    for part in parts:
+        suffix = PurePosixPath(File(part, ExitStack).plain_name).suffix
+        kinds[suffix if suffix[1:].isalpha() else ""] = part
+    if len(kinds) > 1:
+        raise InputError(
+            f"{container} holds different kinds of file ({', '.join(sorted(kinds.values()))}); "
+            "name the ones to read"
+        )
+    return sorted(parts, key=_natural_order)
+
+
+def _natural_order(name: str) -> tuple[list[Any], str]:
+    pieces: list[Any] = re.split("([0-9]+)", name)
+    pieces[1::2] = map(int, pieces[1::2])
+    return pieces, name

@@ -1,0 +1,116 @@
+"""Lists of ids, for `--vertices` and `--only`, and of seeds with their weights."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gpu_lollipop import arrow
+from gpu_lollipop.arrays import Array, to_host
+from gpu_lollipop.cells import NUMBER, RowError, plain_arrow, quote
+from gpu_lollipop.columns import parse_ids, to_ids, to_weights
+from gpu_lollipop.errors import InputError
+from gpu_lollipop.events import join
+from gpu_lollipop.readers.blocks import file_chunks, to_blocks
+from gpu_lollipop.readers.fields import Fields, split
+from gpu_lollipop.readers.files import File, list_files
+from gpu_lollipop.readers.layout import find_delimiter, is_comment, sample_of
+from gpu_lollipop.readers.options import WHITESPACE, ReadOptions
+from gpu_lollipop.readers.reading import Reading
+from gpu_lollipop.readers.rows import Rows, checked, with_points
+from gpu_lollipop.readers.tables import seekable
+from gpu_lollipop.roles import plain
+
+_ID_HEADER = re.compile(r"(vertex|vertices|node|seed|account|address|user|name|label)s?(id)?|ids?")
+
+
+def read_ids(given: Any, encoding: str | None = None) -> Array:
+    """The ids in the first column of a file, or the ids themselves."""
+    if not isinstance(given, str | os.PathLike):
+        return to_host(to_ids(sorted(given, key=repr) if isinstance(given, set) else given))
+    columns = [rows.columns[0] for _, rows in _listed(given, encoding)]
+    return parse_ids(join([arrow.strings([]), *columns]))
+
+
+def read_personalization(
+    file: str | os.PathLike[str], text_ids: bool, encoding: str | None = None
+) -> dict[Any, float]:
+    """Rows of `id` or `id weight`. A repeated id adds up."""
+    seeds: dict[Any, float] = {}
+    for reading, rows in _listed(file, encoding):
+        for seed, weight in checked(reading, rows, lambda rows: _seeds(rows, text_ids)):
+            seeds[seed] = seeds.get(seed, 0.0) + weight
+    if not any(seeds.values()):
+        raise InputError(f"{os.fspath(file)} lists no seed with a weight above 0")
+    return seeds
+
+
+def _seeds(rows: Rows, text_ids: bool) -> list[tuple[Any, float]]:
+    ids = rows.columns[0].to_pylist()
+    if not text_ids:
+        for index, seed in enumerate(ids):
+            if not re.fullmatch("0|-?[1-9][0-9]{0,19}", seed):
+                cause = f"the seed {quote(seed)} is text, but the graph's ids are integers"
+                raise RowError(np.array([index]), cause)
+        ids = list(map(int, ids))
+    weights = rows.columns[1]
+    unweighted = arrow.is_blank(weights).all()
+    values = np.ones(len(ids)) if unweighted else to_weights(with_points(weights, ";"))
+    return list(zip(ids, values.tolist(), strict=True))
+
+
+def _listed(location: Any, encoding: str | None) -> Iterator[tuple[Reading, Rows]]:
+    """The first two columns as text, in the rows that have an id."""
+    for file in list_files(location):
+        reading = Reading(file.name, ReadOptions())
+        parquet = file.plain_name.endswith((".parquet", ".pq"))
+        for rows in (
+            _parquet_rows(file, reading) if parquet else _text_rows(file, reading, encoding)
+        ):
+            yield reading, rows.select(~arrow.is_blank(rows.columns[0]))
+
+
+def _parquet_rows(file: File, reading: Reading) -> Iterator[Rows]:
+    import pyarrow.parquet as pq
+
+    reading.unit = "row"
+    with seekable(file, "a Parquet file") as stream:
+        table = pq.ParquetFile(stream).read()
+        columns = [arrow.as_text(plain_arrow(column)) for column in table.columns[:2]]
+    columns.append(arrow.strings([""] * len(table)))
+    yield Rows(dict(enumerate(columns[:2])), range(1, len(table) + 1))
+
+
+def _text_rows(file: File, reading: Reading, encoding: str | None) -> Iterator[Rows]:
+    delimiter = None
+    for block in to_blocks(file_chunks(file), file.name, encoding):
+        first = delimiter is None
+        delimiter = delimiter or _delimiter(sample_of(block))
+        fields = split(block, delimiter, reading).trimmed()
+        if first and len(fields):
+            top = fields.row(0)
+            numbers_below = len(fields) > 1 and any(
+                re.fullmatch(NUMBER, below) and not re.fullmatch(NUMBER, above)
+                for above, below in zip(top, fields.row(1), strict=False)
+            )
+            if _ID_HEADER.fullmatch(plain(top[0])) or (numbers_below and len(top) > 1):
+                fields = fields.select(slice(1, None))
+            elif len(fields) == 1 and len(top) > 2:  # all the ids on one line
+                places = fields.spread()[1]
+                lines = fields.lines.repeat(len(places))
+                fields = Fields(fields.values, places, np.ones_like(places), lines)
+        yield Rows({0: fields.column(0), 1: fields.column(1)}, fields.lines)
+
+
+def _delimiter(lines: list[str]) -> str:
+    """A line such as `New York` is one id, but `alice 2` is an id and a weight."""
+    delimiter = find_delimiter(lines)
+    rows = [line.split() for line in lines if not is_comment(line)]
+    numbered = all(
+        re.fullmatch(NUMBER, row[0]) or re.fullmatch(NUMBER, row[-1]) for row in rows[1:] or rows
+    )
+    return "\t" if delimiter == WHITESPACE and not numbered else delimiter

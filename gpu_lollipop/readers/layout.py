@@ -1,0 +1,230 @@
+"""Working out from an edge list's first lines how the rest is laid out."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from dataclasses import dataclass
+
+from gpu_lollipop.cells import quote
+from gpu_lollipop.columns import ADD_WORDS, DELETE_WORDS
+from gpu_lollipop.readers.blocks import Block
+from gpu_lollipop.readers.fields import COMMENT_LINE, SPACED_COMMENT_LINE, split
+from gpu_lollipop.readers.options import WHITESPACE
+from gpu_lollipop.readers.reading import Reading
+from gpu_lollipop.roles import ROLES, plain, usual_columns
+
+SAMPLE_ROWS = 200
+TITLE_ROWS = 10  # how far down a header is looked for
+_NUMBER = r"[+-]?[.,]?\d[\d.,]*(?:[eE][+-]?\d+)?"
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?:[T ].*)?")
+_VALUE = re.compile(f"{_NUMBER}|{_DATE.pattern}|0x[0-9a-fA-F]+")
+_OP_WORDS = {*ADD_WORDS, *DELETE_WORDS} - {"0", "1", "-1"}
+# A cell that a wrong delimiter has left holding several fields.
+_SEVERAL_FIELDS = re.compile(rf"(?:[ad+-]|{_NUMBER})\s+{_NUMBER}(?:\s.*)?")
+
+
+@dataclass
+class Layout:
+    delimiter: str
+    comments: list[str]  # those above the first row
+    comment: str  # the pattern of a comment line
+    names: list[str]  # empty strings without a header
+    has_header: bool
+    data_line: int  # where the rows start
+    sample: list[list[str]]  # the first rows
+
+
+def is_comment(line: str) -> bool:
+    return not line.strip() or bool(re.fullmatch(COMMENT_LINE, line.strip()))
+
+
+def sample_of(block: Block) -> list[str]:
+    """The leading comments and the first rows."""
+    leading = re.match(rb"(?:[ \t]*(?:(?:[#%]|//).*)?\n)*+", block.data)
+    return block.head((leading[0].count(b"\n") if leading else 0) + SAMPLE_ROWS)
+
+
+def _rows(lines: list[str], delimiter: str, comment: str = COMMENT_LINE) -> dict[int, list[str]]:
+    """Each row that holds anything, by its position among the lines."""
+    block = Block("".join(line + "\n" for line in lines).encode(), 0)
+    fields = split(block, delimiter, comment=comment)
+    rows = {int(fields.lines[index]): fields.row(index) for index in range(len(fields))}
+    return {line: row for line, row in rows.items() if any(row)}
+
+
+def _usual_width(rows: list[list[str]]) -> int:
+    return Counter(map(len, rows)).most_common(1)[0][0] if rows else 0
+
+
+def find_delimiter(lines: list[str]) -> str:
+    spaced = list(_rows(lines, WHITESPACE).values())
+    for delimiter in "\t;,|":
+        if not any(delimiter in line for line in lines):
+            continue
+        rows = list(_rows(lines, delimiter).values())
+        cut = [row for row in rows if len(row) > 1]
+        # Title rows need not hold the delimiter, so a short file is judged by its end as well.
+        if not cut or (2 * len(cut) <= len(rows) and min(map(len, rows[-2:])) < 2):
+            continue
+        if 2 * sum(any(map(_SEVERAL_FIELDS.fullmatch, row[:2])) for row in cut) >= len(cut):
+            continue
+        if delimiter in ";\t" and len(cut) < len(rows) and _splits_all(lines, ","):
+            continue
+        if delimiter == "\t" and _tabs_are_spacing(rows, spaced):
+            return WHITESPACE
+        if delimiter == "\t" and all(row[0].endswith((",", ";")) for row in cut):
+            continue
+        return delimiter
+    return WHITESPACE
+
+
+def _splits_all(lines: list[str], delimiter: str) -> bool:
+    widths = {len(row) for row in _rows(lines, delimiter).values()}
+    return len(widths) == 1 and widths != {1}
+
+
+def _tabs_are_spacing(tabbed: list[list[str]], spaced: list[list[str]]) -> bool:
+    """Whether runs of blanks give an even table where single tabs give gaps or a ragged one."""
+    if len(set(map(len, spaced))) > 1 or len(spaced[0]) < 2:
+        return False
+    return len(set(map(len, tabbed))) > 1 or not all(row[0] and row[1] for row in tabbed)
+
+
+def find_layout(block: Block, reading: Reading) -> Layout:
+    lines = sample_of(block)
+    delimiter = reading.options.delimiter
+    if lines and (excel := re.fullmatch(r'"?sep=([\t -~])"?', lines[0])):
+        delimiter, lines[0] = delimiter or excel[1], ""
+    delimiter = delimiter or find_delimiter(lines)
+    rows = _rows(lines, delimiter)
+    comments = [line.strip() for line in lines[: min(rows, default=None)] if line.strip()]
+    width = _usual_width(list(rows.values()))
+
+    names, has_header = [""] * width, False
+    start = min(rows, default=len(lines))
+    header = _find_header(rows, width, reading)
+    if header is not None:
+        names, has_header, start = rows[header], True, header + 1
+    elif reading.options.header is not False:
+        start = _after_titles(rows, width, start)
+        if commented := _commented_header(comments, delimiter, width):
+            names, has_header = commented, True
+    titles = [line for line in rows if line < (start if header is None else header)]
+    if titles:
+        reading.notes.append(f"skipped {len(titles)} title row(s): {quote(lines[titles[0]])}")
+    sample = [row for line, row in rows.items() if line >= start]
+
+    comment = COMMENT_LINE
+    if delimiter != WHITESPACE and not all(_VALUE.fullmatch(row[0]) for row in sample):
+        # A delimited row such as `#python,alice` is an edge, even as the first.
+        comment = SPACED_COMMENT_LINE
+        for line, row in reversed(_rows(lines[:start], delimiter, comment).items()):
+            if has_header or titles or len(row) != width:
+                break
+            start, sample = line, [row, *sample]
+    return Layout(delimiter, comments, comment, names, has_header, block.first_line + start, sample)
+
+
+def _named_roles(row: list[str]) -> set[str]:
+    return {role for role in ROLES if usual_columns(row, role)}
+
+
+def _find_header(rows: dict[int, list[str]], width: int, reading: Reading) -> int | None:
+    options = reading.options
+    if options.header is False or not rows:
+        return None
+    asked = {plain(c) for c in options.columns.values() if isinstance(c, str) and not c.isdigit()}
+    listed = list(rows.values())
+    for index, (line, row) in enumerate(list(rows.items())[:TITLE_ROWS]):
+        below = listed[index + 1 :]
+        if any(map(_VALUE.fullmatch, row[:2])) and sum(map(bool, row)) >= width:
+            break
+        if sum(map(bool, row)) < 2:
+            continue
+        roles, words = _named_roles(row), set(map(plain, row))
+        if (asked - {"none"}) and (asked - {"none"}) <= words and len(row) >= width - 1:
+            return line
+        # In `u v` above `v w`, the names are ids.
+        recurs = any(
+            cell in other[:3] for cell in row[:2] if cell for other in below if other != row
+        )
+        if {"src", "dst"} <= roles and not recurs:
+            return line
+        if len(row) == width and not recurs and _heads_values(row, below):
+            if not below[1:] or not _heads_values(below[0], below[1:]):
+                return line
+        elif index and len(row) == width and all(row) and not _is_title(listed[index - 1], width):
+            break
+    return _after_titles(rows, width, min(rows)) if options.header else None
+
+
+def _heads_values(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a row of names lies above columns of numbers or dates."""
+    if any(map(_VALUE.fullmatch, row)) or not below:
+        return False
+    for index, name in enumerate(row):
+        cells = [other[index] for other in below if index < len(other) and other[index]]
+        named = name.lower() not in ("", "na", "n/a", "nan", "null", "none")
+        if named and 2 * sum(bool(_VALUE.fullmatch(cell)) for cell in cells) > len(cells):
+            return True
+    return False
+
+
+def _is_title(row: list[str], width: int) -> bool:
+    if _VALUE.fullmatch(row[0]) or row[0].lower() in _OP_WORDS:
+        return False
+    return len(row) == 1 < width or (len(row) > 2 and not any(row[1:]))
+
+
+def _after_titles(rows: dict[int, list[str]], width: int, first: int) -> int:
+    """The first row that is no title: a single cell, or prose above rows of numbers."""
+    listed = list(rows.values())
+    numeric = 2 * sum(bool(_VALUE.fullmatch(row[0])) for row in listed) > len(listed)
+    for line, row in list(rows.items())[:TITLE_ROWS]:
+        prose = numeric and len(row) != width and not any(map(_VALUE.fullmatch, row[:2]))
+        if not (prose or _is_title(row, width)):
+            return line
+    return first
+
+
+def _commented_header(comments: list[str], delimiter: str, width: int) -> list[str] | None:
+    """The names in a last comment such as `# FromNodeId ToNodeId`."""
+    for separator in (delimiter, WHITESPACE) if comments else ():
+        for row in _rows([comments[-1].lstrip("#%/ ")], separator).values():
+            if width in (0, len(row)) and {"src", "dst"} <= _named_roles(row):
+                return row
+    return None
+
+
+def is_event_log(sample: list[list[str]]) -> bool:
+    """Whether the rows are `a u v` and `d u v`, and not edges out of vertices named a and d."""
+    rows = [row for row in sample if len(row) >= 3]
+    if 2 * len(rows) < len(sample) or not rows:
+        return False
+    ops = sum(row[0].lower() in _OP_WORDS or row[0] == "-1" for row in rows)
+    if not any(row[0].lower() in _OP_WORDS for row in rows):
+        return False
+    second, third = (sum(bool(_VALUE.fullmatch(row[i])) for row in rows) for i in (1, 2))
+    if second == 0 and third == len(rows):
+        return False
+    return ops >= len(rows) * (0.5 if second else 0.7)
+
+
+def starts_with_time(sample: list[list[str]]) -> bool:
+    """Whether the rows look like `t u v`: dates, or rising numbers, before two alike columns."""
+    if not sample or any(len(row) < 3 for row in sample):
+        return False
+    if all(_DATE.fullmatch(row[0]) for row in sample):
+        return True
+    if len(sample) < 20 or not all(re.fullmatch(r"[0-9]{1,19}", row[0]) for row in sample):
+        return False
+    first = [int(row[0]) for row in sample]
+    sources, targets, thirds = ({row[index] for row in sample} for index in range(3))
+    return (
+        first == sorted(first)
+        and len(sources) > 1
+        and not sources & (targets | thirds)
+        and len(thirds) > 10  # not ratings
+        and 4 * len(targets & thirds) >= len(targets)
+    )

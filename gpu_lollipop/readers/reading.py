@@ -1,0 +1,94 @@
+"""What is known about one input while it is read, and the shapes that every format shares."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeAlias
+
+from gpu_lollipop.arrays import Array
+from gpu_lollipop.cells import RowError, quote
+from gpu_lollipop.errors import InputError
+from gpu_lollipop.events import Events
+from gpu_lollipop.readers.options import ReadOptions
+
+MISSING_ENDPOINT = "missing_endpoint"
+BAD_ROW = "bad_row"
+FILTERED = "filtered"
+COMMENT = "comment"
+# The largest public matrices have half as many. A few bytes must not claim all the memory.
+MOST_DECLARED_VERTICES = 500_000_000
+
+
+class Part(NamedTuple):
+    events: Events
+    vertices: Array | None = None  # ids that the input declares
+
+
+# A format yields jobs, which may run on several threads once the first events are out.
+Job: TypeAlias = Callable[[], Part]
+
+
+class Skipped(NamedTuple):
+    rows: int
+    first: int  # line or row
+    cause: str
+
+
+@dataclass
+class Reading:
+    name: str
+    options: ReadOptions
+    previous: Reading | None = None  # the part before, whose header and date order carry over
+    live: bool = False
+    on_device: bool = False  # cuDF may decode it
+    unit: str = "line"  # what places are counted in
+    notes: list[str] = field(default_factory=list)
+    directed: bool | None = None
+    names: list[str] = field(default_factory=list)
+    roles: dict[str, int] = field(default_factory=dict)
+    date_order: str | None = None
+    show_first_edge: bool = False  # the first row might have been a header
+    optional_weights: bool = False  # the format has weights whether or not the graph does
+    skipped: dict[str, Skipped] = field(default_factory=dict)
+    final_checks: list[Callable[[], None]] = field(default_factory=list)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def error(self, place: int, cause: str) -> InputError:
+        return InputError(f"{self.name}, {self.unit} {place}: {cause}")
+
+    @contextmanager
+    def at(self, place: int) -> Iterator[None]:
+        """Say where the InputErrors raised inside come from."""
+        try:
+            yield
+        except InputError as error:
+            raise self.error(
+                place, error.cause if isinstance(error, RowError) else str(error)
+            ) from None
+
+    def skip(self, kind: str, places: Array, cause: str = "") -> None:
+        if not len(places):
+            return
+        new = Skipped(len(places), int(places[0]), cause)
+        with self._lock:
+            if old := self.skipped.get(kind):
+                new = min(old, new, key=lambda each: each.first)._replace(rows=old.rows + new.rows)
+            self.skipped[kind] = new
+
+    def reject(self, places: Array, cause: str) -> None:
+        """Bad rows: an error that names the first, unless they are to be skipped."""
+        if len(places) and not self.options.skip_bad_rows:
+            raise self.error(places[0], cause)
+        self.skip(BAD_ROW, places, cause)
+
+    def vertex_count(self, text: str, place: int) -> int:
+        if not (text.isascii() and text.isdigit()):
+            raise self.error(place, f"{quote(text)} is not a number of vertices")
+        if len(text) > 18 or int(text) > MOST_DECLARED_VERTICES:
+            raise self.error(
+                place, f"{quote(text)} vertices is over the limit, {MOST_DECLARED_VERTICES:,}"
+            )
+        return int(text)

@@ -1,0 +1,280 @@
+"""Any input, opened as a stream of event batches."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+from typing import Any, Self
+
+import numpy as np
+
+from gpu_lollipop import arrow
+from gpu_lollipop.arrays import Array
+from gpu_lollipop.cells import quote
+from gpu_lollipop.columns import common_ids
+from gpu_lollipop.errors import InputError
+from gpu_lollipop.events import Events, join
+from gpu_lollipop.frames import frame_columns
+from gpu_lollipop.readers.files import File, list_files
+from gpu_lollipop.readers.formats import STANDARD_INPUT, read_file
+from gpu_lollipop.readers.frame_input import read_frames
+from gpu_lollipop.readers.group import Group
+from gpu_lollipop.readers.id_lists import read_ids
+from gpu_lollipop.readers.options import ReadOptions
+from gpu_lollipop.readers.reading import BAD_ROW, COMMENT, FILTERED, MISSING_ENDPOINT, Part, Reading
+from gpu_lollipop.readers.store import Store
+from gpu_lollipop.times import Times, rescale
+
+_SKIP_NOTES = {
+    MISSING_ENDPOINT: "skipped {rows} with an empty source or target (first: {place})",
+    BAD_ROW: "skipped {rows} as bad (first: {place}: {cause})",
+    COMMENT: "took {rows} among the edges for comments (first: {place})",
+    FILTERED: "--where left out {rows}",
+}
+
+
+def open_events(inputs: Any, options: ReadOptions | None = None) -> Source:
+    """Open a path, a URL or `-`, a list of them, a data frame, or an iterable of frames.
+
+    Files are parsed and checked to their end here. Live inputs are read up to their first rows.
+    """
+    source = Source(options or ReadOptions())
+    try:
+        source._open(inputs)
+    except BaseException:
+        source.close()
+        raise
+    return source
+
+
+class Source:
+    def __init__(self, options: ReadOptions) -> None:
+        self.directed: bool | None = None  # None unless the input says
+        self.weighted = False
+        self.timed = False
+        self.text_ids = options.ids == "text"
+        self.live = False
+        self.vertices: Array | None = None  # declared ids
+        self.total: int | None = None  # events; None if live
+        self.time_span: Times | None = None  # the earliest and the latest time
+        self.files: list[str] = []
+
+        self._options = options
+        self._readings: list[Reading] = []
+        self._parts: Generator[Part] | None = None
+        self._waiting: list[Events] = []  # a live input's first events
+        self._store = Store(sort=False)
+        self._group: Group | None = None
+        self._declared: list[Array] = []
+        self._id_bounds: list[Array] = []  # each batch's least and greatest id
+        self._id_type: Any = None
+        self._spans: list[Times] = []
+        self._shape: tuple[Reading, Events] | None = None  # the first events seen
+        self._unit_weights = True
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._store.close()
+        if self._parts is not None:
+            self._parts.close()
+
+    def _open(self, inputs: Any) -> None:
+        options = self._options
+        if options.only is not None:
+            self._group = Group(read_ids(options.only, options.encoding))
+        if options.vertices is not None:
+            self._declared.append(read_ids(options.vertices, options.encoding))
+        self._parts = self._read(inputs)
+        self._store = Store(sort=options.sort_time and bool(self.files))
+        total = 0
+        for part in self._parts:
+            if part.vertices is not None:
+                self._declared.append(part.vertices)
+            self._note_ids(part.events)
+            events = self._admit(part.events)
+            if self.live:
+                self._waiting.append(events)
+                break
+            if len(events):
+                total += len(events)
+                self._note_times(events)
+                self._store.add(events)
+        self._settle()
+        self.total = None if self.live else total
+
+    def _read(self, inputs: Any) -> Generator[Part]:
+        locations = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        if isinstance(locations, list | tuple) and all(
+            isinstance(each, str | os.PathLike) for each in locations
+        ):
+            files = [
+                file
+                for location in locations
+                for file in ([STANDARD_INPUT] if location == "-" else list_files(location))
+            ]
+            self.files = [file.name for file in files]
+            return self._read_files(files)
+        if isinstance(inputs, Events) or frame_columns(inputs) is not None:
+            inputs = [inputs]
+        elif not isinstance(inputs, Iterable):
+            raise InputError(f"expected a path, a data frame or several, not {quote(inputs)}")
+        frames = iter(inputs)
+        first = next(frames, None)
+        if isinstance(first, str | os.PathLike) and not isinstance(inputs, list | tuple):
+            return self._read([first, *frames])  # such as Path.glob gives
+        self.live = not isinstance(inputs, list | tuple)
+        return self._read_frames(frames if first is None else chain([first], frames))
+
+    def _read_frames(self, frames: Iterator[Any]) -> Generator[Part]:
+        self._readings.append(Reading("frames", self._options, live=self.live))
+        yield from (
+            p for p in read_frames(frames, self._readings[0]) if len(p.events) or self._shape
+        )
+
+    def _read_files(self, files: list[File]) -> Generator[Part]:
+        if STANDARD_INPUT in files[:-1]:
+            raise InputError("standard input (-) must be the last input")
+        for file in files:
+            reading = Reading(
+                file.name, self._options, self._readings[-1] if self._readings else None
+            )
+            self._readings.append(reading)
+            follow = self._options.follow and file is files[-1] and file is not STANDARD_INPUT
+            for part in read_file(file, reading, follow):
+                # The first events fix the kind of id, so a live input is not open until then.
+                if len(part.events) or self._shape or not reading.live:
+                    self.live = reading.live
+                    yield part
+
+    def _admit(self, events: Events) -> Events:
+        """Check a batch against the first, and keep what `--only` allows."""
+        if not len(events):
+            return events
+        reading = self._readings[-1]
+        self._shape = self._shape or (reading, events[:1].map(lambda column: join([column])))
+        first_reading, first = self._shape
+        for what, before, now in (
+            ("times", first.time is not None, events.time is not None),
+            (
+                "dates",
+                bool(first.time and first.time.dates),
+                bool(events.time and events.time.dates),
+            ),
+            ("weights", first.weight is not None, events.weight is not None),
+        ):
+            if before != now and self.files:
+                having, lacking = (first_reading, reading) if before else (reading, first_reading)
+                if having is lacking:
+                    raise InputError(f"{reading.name}: the time column mixes numbers and dates")
+                raise InputError(f"{having.name} has {what}, but {lacking.name} has none")
+        self.timed |= events.time is not None
+        self.weighted |= events.weight is not None
+        if events.weight is not None and self._unit_weights:
+            self._unit_weights = bool((events.weight == 1).all())
+        return self._group.among(events) if self._group else events
+
+    def _note_ids(self, events: Events) -> None:
+        for ids in (events.src, events.dst) if len(events) else ():
+            self._id_bounds.append(_bounds(ids))
+
+    def _note_times(self, events: Events) -> None:
+        if time := events.time:
+            self._spans.append(replace(time, ticks=_bounds(time.ticks)))
+
+    def _settle(self) -> None:
+        """What only the whole input can tell: the kind of id, the digits of time, the direction."""
+        declared = [ids for ids in self._declared if len(ids)]
+        samples = self._id_bounds + [_bounds(ids) for ids in declared]
+        common = common_ids(samples or [np.empty(0, np.int32)])
+        if common is None and not self.files:
+            raise InputError("the frames mix integer and text ids; use ids='text'")
+        self.text_ids |= common is None or arrow.is_text(common[0])
+        self._id_type = None if self.text_ids or common is None else common[0].dtype
+        if declared:
+            vertices = join([self._typed(ids) for ids in declared])
+            self.vertices = self._group.members(vertices) if self._group else vertices
+
+        if self._spans:
+            digits = max(span.digits for span in self._spans)
+            ticks = join([rescale(span, digits).ticks for span in self._spans])
+            self.time_span = Times(_bounds(ticks), digits, self._spans[0].dates)
+        stated = {r.directed: r.name for r in self._readings if r.directed is not None}
+        if len(stated) > 1:
+            raise InputError(f"{stated[True]} is directed, but {stated[False]} is undirected")
+        self.directed = next(iter(stated), None)
+        if self._shape is None and self._readings:
+            self.timed, self.weighted = (r in self._readings[0].roles for r in ("time", "weight"))
+        # Some formats always carry weights. Where they are all 1, the unweighted graph is the same.
+        optional = all(reading.optional_weights for reading in self._readings)
+        self.weighted &= not (optional and self._unit_weights and not self.live)
+        self._store.finish(self._conform)
+
+    def _typed(self, ids: Array) -> Array:
+        return arrow.as_text(ids) if self.text_ids else ids.astype(self._id_type, copy=False)
+
+    def _conform(self, events: Events) -> Events:
+        time = events.time and self.time_span and rescale(events.time, self.time_span.digits)
+        weight = events.weight if self.weighted else None
+        return Events(self._typed(events.src), self._typed(events.dst), events.delete, weight, time)
+
+    def batches(self) -> Iterator[Events]:
+        """The events. A live input gives an empty batch after each short silence."""
+        yield from self._store
+        if not self.live or self._parts is None:
+            return
+        waiting, self._waiting = self._waiting, []
+        for events in chain(waiting, (self._admit(part.events) for part in self._parts)):
+            if self.text_ids and self.files:
+                events = replace(events, src=self._typed(events.src), dst=self._typed(events.dst))
+            yield events
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        """Rows left out so far, by reason: missing_endpoint, bad_row, comment, filtered."""
+        counts: Counter[str] = Counter()
+        for reading in self._readings:
+            counts.update({kind: each.rows for kind, each in reading.skipped.items()})
+        return dict(counts)
+
+    def describe(self) -> list[str]:
+        """How the input was read, and what was left out."""
+        notes = list(dict.fromkeys(note for reading in self._readings for note in reading.notes))
+        if len(self.files) > 1:
+            notes.insert(0, f"{len(self.files)} files, {self.files[0]} to {self.files[-1]}")
+        if self._shape and self._shape[0].show_first_edge and self.text_ids:
+            first = self._shape[1]
+            src, dst = (quote(arrow.as_text(ids)[0].as_py()) for ids in (first.src, first.dst))
+            notes.append(f"first edge: {src} -> {dst} (use --header if those are column names)")
+        if not self._store.in_order:
+            notes.append("the rows were not in time order, and were sorted")
+        for kind, rows in self.skipped.items():
+            if kind == COMMENT and not self.text_ids:  # only a text id can start with #
+                continue
+            reading = next(each for each in self._readings if kind in each.skipped)
+            first_skipped = reading.skipped[kind]
+            place = (
+                f"{reading.name}, " * (len(self.files) > 1)
+                + f"{reading.unit} {first_skipped.first}"
+            )
+            count = f"{rows:,} row{'s' * (rows != 1)}"
+            notes.append(
+                _SKIP_NOTES[kind].format(rows=count, place=place, cause=first_skipped.cause)
+            )
+        if self._group:
+            notes.append(f"--only left out {self._group.left_out:,} of the events")
+        return notes
+
+
+def _bounds(column: Array) -> Array:
+    """The least and the greatest number, which are all that decide a common type."""
+    if arrow.is_text(column):
+        return arrow.strings([""])
+    return np.array([int(column.min()), int(column.max())], column.dtype)

@@ -1,0 +1,94 @@
+"""Formats with named columns and types: Parquet and Arrow."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import pyarrow as pa
+
+from gpu_lollipop.cells import plain_arrow
+from gpu_lollipop.errors import InputError
+from gpu_lollipop.readers import device
+from gpu_lollipop.readers.files import File
+from gpu_lollipop.readers.reading import Job, Part, Reading
+from gpu_lollipop.readers.rows import Converter, Rows
+from gpu_lollipop.roles import assign_roles
+
+BATCH_ROWS = 1 << 20
+
+
+def named_converter(reading: Reading, kind: str, names: list[str], typed: bool = True) -> Converter:
+    reading.names = names
+    try:
+        reading.roles = assign_roles(names, reading.options.columns)
+    except InputError as error:
+        raise InputError(f"{reading.name}: {error}") from None
+    convert = Converter(reading, typed=typed)
+    reading.notes[:0] = [kind, convert.describe()]
+    return convert
+
+
+@contextmanager
+def seekable(file: File, kind: str) -> Iterator[Any]:
+    with file.open() as stream:
+        try:
+            if file.compression or not stream.seekable():
+                yield pa.BufferReader(stream.read())
+            else:
+                yield stream
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError, UnicodeError) as error:
+            raise InputError(f"{file.name}: not {kind}, or truncated ({error})") from None
+
+
+def _jobs(
+    batches: Iterator[Any], positions: dict[int, int], convert: Converter, first: int = 1
+) -> Iterator[Job]:
+    def parse(batch: Any, first: int) -> Part:
+        columns = {index: plain_arrow(batch.column(at)) for index, at in positions.items()}
+        return Part(convert(Rows(columns, range(first, first + len(batch)))))
+
+    for batch in batches:
+        yield partial(parse, batch, first)
+        first += len(batch)
+
+
+def read_parquet(file: File, reading: Reading) -> Iterator[Job]:
+    import pyarrow.parquet as pq
+
+    reading.unit = "row"
+    with seekable(file, "a Parquet file") as stream:
+        parquet = pq.ParquetFile(stream)
+        convert = named_converter(reading, "Parquet", parquet.schema_arrow.names)
+        wanted = sorted(convert.wanted)
+        names = [reading.names[index] for index in wanted]
+        if any(reading.names.count(name) > 1 for name in names):
+            raise InputError(f"{file.name}: columns share a name")
+        positions = {index: at for at, index in enumerate(wanted)}
+        path = None if file.compression else file.path
+        reading.on_device = path is not None and device.can_decode(reading)
+        if path is None or not reading.on_device:
+            yield from _jobs(parquet.iter_batches(BATCH_ROWS, columns=names), positions, convert)
+            return
+        first = 1
+        for group in range(parquet.num_row_groups):
+            events = device.decode_row_group(path, group, reading)
+            if events is None:
+                batches = parquet.iter_batches(BATCH_ROWS, [group], names)
+                yield from _jobs(batches, positions, convert, first)
+            else:
+                yield partial(Part, events)
+            first += parquet.metadata.row_group(group).num_rows
+
+
+def read_arrow(file: File, reading: Reading) -> Iterator[Job]:
+    reading.unit = "row"
+    with seekable(file, "an Arrow file") as stream:
+        is_file = stream.read(6) == b"ARROW1"
+        stream.seek(0)
+        reader = pa.ipc.open_file(stream) if is_file else pa.ipc.open_stream(stream)
+        batches = map(reader.get_batch, range(reader.num_record_batches)) if is_file else reader
+        convert = named_converter(reading, "Arrow", reader.schema.names)
+        yield from _jobs(iter(batches), {index: index for index in convert.wanted}, convert)
