@@ -28,13 +28,12 @@ _COSTS = ["rounds", "edges visited", "time"]
 _ACCURACY = ["error bound", "true L1 error", "top-k overlap", "rank-biased overlap"]
 
 
-def write_compare_report(path: PathLike, comparison: Comparison, time_unit: str = "s") -> None:
+def write_compare_report(path: PathLike, comparison: Comparison) -> None:
     parts = [page.paragraph(comparison.verdict, "good" if comparison.ok else "bad")]
     if comparison.snapshots:
         timeline = Timeline.of(
             [snapshot.time for snapshot in comparison.snapshots],
             [snapshot.events for snapshot in comparison.snapshots],
-            time_unit,
         )
         parts += [
             _facts(comparison),

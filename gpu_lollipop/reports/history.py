@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, TypeAlias
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, cast
 
-from gpu_lollipop.changes import changes_between
+import pyarrow as pa
+
+from gpu_lollipop import arrow
+from gpu_lollipop.changes import VertexId, changes_between
 
 if TYPE_CHECKING:
     from gpu_lollipop.replaying import Snapshot
-
-VertexId: TypeAlias = int | str
 
 MAX_POINTS = 512  # about one for every two pixels of a chart
 KEPT_PLACES = 50  # of each snapshot, so that a leader's line starts well before it leads
@@ -20,7 +23,7 @@ MAX_LISTED = 50  # rows in a table
 MAX_WATCHED = 40  # more lines than this cannot be told apart
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Point:
     """One snapshot, with the worst bound and latency of those thinned out just before it."""
 
@@ -93,16 +96,15 @@ class History:
     def state(self) -> dict[str, Any]:
         """Values that `json.dumps` takes, from which `restore` carries on."""
         points = [
-            asdict(point) | {"time": point.time.isoformat()}
-            if isinstance(point.time, datetime)
-            else asdict(point)
+            vars(point)
+            | ({"time": point.time.isoformat()} if isinstance(point.time, datetime) else {})
             for point in self.points
         ]
+        latest = None if self._latest is None else _pack(self._latest)
         counters = {"count": self.count, "stride": self.stride, "seconds": self.seconds}
-        return {"points": points, "changes": self.changes, **counters}
+        return {"points": points, "changes": self.changes, "latest": latest, **counters}
 
-    def restore(self, state: Mapping[str, Any], latest: Snapshot | None = None) -> None:
-        """`latest` is the last snapshot added, which the next one's movers are measured from."""
+    def restore(self, state: Mapping[str, Any]) -> None:
         self.points = [
             Point(**fields | {"time": datetime.fromisoformat(fields["time"])})
             if isinstance(fields["time"], str)
@@ -110,4 +112,27 @@ class History:
             for fields in state["points"]
         ]
         self.count, self.stride, self.seconds = state["count"], state["stride"], state["seconds"]
-        self._before_latest, self._latest, self._changes = None, latest, state["changes"]
+        self._latest = None if state["latest"] is None else _unpack(state["latest"])
+        self._before_latest, self._changes = None, state["changes"]
+
+
+def _pack(snapshot: Snapshot) -> dict[str, Any]:
+    """What the next snapshot's movers are measured from, which a saved graph has moved past."""
+    table = snapshot.components.to_arrow()
+    table = table.append_column("score", arrow.from_numpy(snapshot.pagerank.scores))
+    table = table.append_column("root", arrow.from_numpy(snapshot.components.roots))
+    sink = pa.BufferOutputStream()
+    options = pa.ipc.IpcWriteOptions(compression="lz4")
+    with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
+        writer.write_table(table)
+    packed = base64.b64encode(sink.getvalue()).decode()
+    return {"table": packed, "error_bound": snapshot.pagerank.error_bound}
+
+
+def _unpack(packed: Mapping[str, Any]) -> Snapshot:
+    """As much of a snapshot as `changes_between` and `_pack` read."""
+    table = pa.ipc.open_stream(base64.b64decode(packed["table"])).read_all()
+    scores, roots = (arrow.to_numpy(table[name].combine_chunks()) for name in ("score", "root"))
+    ranks = SimpleNamespace(scores=scores, error_bound=packed["error_bound"])
+    parts = SimpleNamespace(roots=roots, to_arrow=lambda: table.select(["vertex", "component"]))
+    return cast("Snapshot", SimpleNamespace(pagerank=ranks, components=parts))

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gpu_lollipop.changes import VertexId
 from gpu_lollipop.reports import page
-from gpu_lollipop.reports.charts import COLORS, Series, chart, legend
-from gpu_lollipop.reports.history import KEPT_PLACES, MAX_WATCHED, History, VertexId
+from gpu_lollipop.reports.charts import COLORS, Scale, Series, chart, legend
+from gpu_lollipop.reports.history import KEPT_PLACES, MAX_WATCHED, History
 from gpu_lollipop.reports.page import Html
 from gpu_lollipop.reports.timeline import Timeline
 from gpu_lollipop.writers.atomic import PathLike
@@ -21,16 +22,11 @@ if TYPE_CHECKING:
 
 
 def write_run_report(
-    path: PathLike,
-    history: History,
-    final_snapshot: Snapshot,
-    title: str,
-    notes: Sequence[str],
-    time_unit: str = "s",
+    path: PathLike, history: History, final_snapshot: Snapshot, title: str, notes: Sequence[str]
 ) -> None:
     """Replace `path` with the page. The same run gives the same bytes, apart from its timings."""
     points = history.points
-    timeline = Timeline.of([p.time for p in points], [p.events for p in points], time_unit)
+    timeline = Timeline.of([p.time for p in points], [p.events for p in points])
     parts = [_facts(history, final_snapshot, timeline)]
     if len(points) < 2:
         parts.append(page.paragraph("Pass --every or --every-events to see change over time."))
@@ -101,7 +97,7 @@ def _lines(
     return scores, places
 
 
-def _score_scale(series: list[Series]) -> Any:
+def _score_scale(series: list[Series]) -> Scale:
     """Logarithmic when a young graph's few high scores would flatten all the rest."""
     scores = [score for each in series for score in each.y if score > 0]
     return "log" if scores and max(scores) > 5 * np.median(scores) else "linear"

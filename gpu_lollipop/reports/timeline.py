@@ -10,9 +10,10 @@ from typing import Any
 from gpu_lollipop.reports import charts
 from gpu_lollipop.reports.page import Html, moment
 
-# Numbers are shown as dates if all fall in 1980 to 2100. Smaller ones count from some other start.
+# Numbers are shown as dates if all fall in 1980 to 2100, in a unit from seconds to nanoseconds.
+# The span is narrower than the step between units, so at most one unit fits.
 UNIX_TIMES = (315_532_800, 4_102_444_800)
-_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_PER_SECOND = (1, 10**3, 10**6, 10**9)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,14 +23,15 @@ class Timeline:
     names: list[str]  # each snapshot's moment, in words
 
     @classmethod
-    def of(cls, times: Sequence[Any], events: Sequence[int], time_unit: str = "s") -> Timeline:
+    def of(cls, times: Sequence[Any], events: Sequence[int]) -> Timeline:
         if not times or None in times or (len(times) > 1 and len(set(times)) == 1):
             return cls(list(events), "events", [f"event {count:,}" for count in events])
         if not isinstance(times[0], datetime):
-            seconds = [time / _PER_SECOND[time_unit] for time in times]
-            if not UNIX_TIMES[0] <= min(seconds) <= max(seconds) < UNIX_TIMES[1]:
+            first, last = UNIX_TIMES
+            units = [n for n in _PER_SECOND if first * n <= min(times) and max(times) < last * n]
+            if not units:
                 return cls(list(times), "time", [f"time {time}" for time in times])
-            times = [datetime.fromtimestamp(second, UTC) for second in seconds]
+            times = [datetime.fromtimestamp(time / units[0], UTC) for time in times]
         return cls(list(times), "date (UTC)", [moment(time) for time in times])
 
     def chart(self, title: str, series: Sequence[charts.Series], **options: Any) -> Html:

@@ -107,6 +107,8 @@ def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[object] =
 
 
 def _check_writable(output: PathLike, target: Path) -> None:
+    if "://" in os.fspath(output):
+        raise InputError(f"cannot write {output}: outputs are local files; copy it there after")
     if target.is_dir():
         raise InputError(f"cannot write {output}: it is a folder")
     if not target.parent.is_dir():

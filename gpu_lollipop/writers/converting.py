@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_lollipop import events
 from gpu_lollipop.errors import InputError
+from gpu_lollipop.events import Events, concat
 from gpu_lollipop.readers import ReadOptions, open_events
 from gpu_lollipop.writers import tables, text
 from gpu_lollipop.writers.atomic import check_outputs, is_stream, staging, writing
@@ -21,7 +21,7 @@ from gpu_lollipop.writers.edge_table import EdgeTable
 from gpu_lollipop.writers.formats import Format, Layout, choose_format, named_format
 
 MAX_PARTS = 100_000  # far above real use; a slip of the finger must not fill a disk's inodes
-_PART_NAME = re.compile(r"part-\d+[.-].*")
+_PART_NAME = re.compile(r"part-\d+(-mst)?(-adj)?(\.[a-z0-9]+){1,2}")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -105,29 +105,16 @@ def _read(
 ) -> tuple[EdgeTable, list[str]]:
     with open_events(list(inputs), replace(reading, sort_time=False)) as source:
         batches = [batch for batch in source.batches() if len(batch)]
-        declared = pa.array([] if source.vertices is None else source.vertices)
+        declared = source.vertices
         if directed is None:
             directed = source.directed is not False
         notes = list(source.describe())
-    if batches:
-        rows = event_table(events.concat(batches))
-    else:
-        no_ids = declared[:0] if len(declared) else pa.array([], pa.int64())
-        rows = pa.table({"src": no_ids, "dst": no_ids})
+    no_ids = np.empty(0, np.int64) if declared is None else declared[:0]
+    rows = event_table(concat(batches) if batches else Events(no_ids, no_ids))
     if "op" in rows.column_names and not pc.any(pc.equal(rows["op"], "d")).as_py():
         rows = rows.drop_columns("op")
-    rows, declared = _one_id_type(rows, declared)
+    declared = pa.array([] if declared is None else declared, rows["src"].type)
     return EdgeTable(rows, declared, directed), notes
-
-
-def _one_id_type(rows: pa.Table, declared: pa.Array) -> tuple[pa.Table, pa.Array]:
-    """Integer ids come in the narrowest type that fits, which may differ between the two."""
-    try:
-        return rows, declared.cast(rows["src"].type)
-    except pa.ArrowInvalid:
-        for end in ("src", "dst"):
-            rows = rows.set_column(rows.column_names.index(end), end, rows[end].cast(declared.type))
-        return rows, declared
 
 
 def _transform(graph: EdgeTable, format: Format, how: Conversion, notes: list[str]) -> EdgeTable:
@@ -187,12 +174,10 @@ def _losses(graph: EdgeTable, format: Format, output: str) -> Iterator[str]:
         yield "Each undirected edge is listed at both ends: read it back as directed."
     elif not graph.directed and "direction" not in format.holds:
         options.append("--undirected")
-    if format.name in ("snap", "log"):
-        for number, column in enumerate(graph.rows.column_names, 1):
-            if column in ("weight", "time"):
-                options.append(f"--{column} {number}")
     if format.name not in ("parquet", "mtx", "graphml") and _only_digits(graph):
         options.append("--ids text")
+    if format.name in ("csv", "tsv") and _header_looks_like_an_edge(graph):
+        options.append("--header")
     if options:
         yield f"Read it back with {' '.join(options)}."
 
@@ -202,6 +187,11 @@ def _only_digits(graph: EdgeTable) -> bool:
     if not text.is_text(graph.declared):
         return False
     return bool(pc.all(pc.match_substring_regex(graph.vertices, r"^(0|-?[1-9]\d*)$")).as_py())
+
+
+def _header_looks_like_an_edge(graph: EdgeTable) -> bool:
+    names = f"^({'|'.join(graph.rows.column_names[:2])})$"
+    return text.is_text(graph.declared) and text.first_match(graph.vertices, names) is not None
 
 
 def _numbered_from_one(graph: EdgeTable) -> bool:

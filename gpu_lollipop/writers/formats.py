@@ -127,7 +127,7 @@ def _holding(features: str) -> frozenset[str]:
 
 
 # Whitespace formats have no quoting: these would split a field, or turn a row into a comment.
-_NOT_A_WORD = r'[\s,;"\x00]|^[#%\x{FEFF}]|^$'
+_NOT_A_WORD = r'[\s,;|"\x00]|^([#%\x{FEFF}]|//)|^(\d+:)?$'
 _NOT_A_CELL = r"^$|\x00"
 _EVENTS = _holding("op weight time")
 _WHOLE_GRAPH = _holding("weight direction isolated")
@@ -144,8 +144,10 @@ FORMATS = {
             _NOT_A_WORD,
         ),
         Format("adj", ("-adj.txt", ".adj"), _adjacency, _holding("isolated"), _NOT_A_WORD),
-        Format("snap", (".txt", ".edges", ".el"), _snap, _holding("weight time"), _NOT_A_WORD),
-        Format("log", (".log",), _snap, _EVENTS, _NOT_A_WORD),
+        Format(
+            "snap", (".txt", ".edges", ".el"), _snap, _holding("weight time direction"), _NOT_A_WORD
+        ),
+        Format("log", (".log",), _snap, _EVENTS | {"direction"}, _NOT_A_WORD),
         Format("csv", (".csv",), _csv, _EVENTS, _NOT_A_CELL),
         Format("tsv", (".tsv",), partial(_csv, delimiter="\t"), _EVENTS, _NOT_A_CELL),
         Format("parquet", (".parquet", ".pq"), _parquet, _EVENTS),
