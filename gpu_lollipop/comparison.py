@@ -85,7 +85,8 @@ class _ObservedReplay(Replay):
     seen: Observation
 
     def __init__(self, inputs: Any, top: int, **options: Any) -> None:
-        super().__init__(inputs, **options | {"on_pause": False})
+        options["on_pause"] = False  # Pauses would fall in other places on each backend.
+        super().__init__(inputs, **options)
         self.top = top
 
     def snapshot(self) -> Snapshot:

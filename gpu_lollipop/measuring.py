@@ -169,4 +169,4 @@ def _same_partition(one: Array, other: Array) -> bool:
 
 
 def _digest(scores: Array) -> bytes:
-    return hashlib.sha256(np.ascontiguousarray(scores)).digest()
+    return hashlib.sha256(scores.tobytes()).digest()

@@ -22,7 +22,7 @@ from gpu_lollipop.comparison_results import Comparison, Solve, Step, Total
 if TYPE_CHECKING:
     from rich.table import Table
 
-_MEASURES = ("edges visited", "seconds", "bound", "L1 error")
+_MEASURES = ("edges visited", "ms", "bound", "L1 error")
 
 
 @with_groups
@@ -121,7 +121,7 @@ def _rounds_table(title: str, solve: Solve) -> "Table":
 
 
 def _time_and_error(figures: Solve | Step | Total) -> tuple[str, str, str]:
-    return f"{figures.seconds:.3f}", f"{figures.error_bound:.1e}", f"{figures.l1_error:.1e}"
+    return f"{figures.seconds * 1000:,.1f}", f"{figures.error_bound:.1e}", f"{figures.l1_error:.1e}"
 
 
 def _table(title: str, headers: Sequence[str], rows: Iterable[Sequence[str]]) -> "Table":
