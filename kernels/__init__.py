@@ -1,0 +1,1 @@
+"""The backend's primitives in CUDA: .cu files, and thin launchers through CuPy."""

@@ -1,0 +1,1 @@
+"""The store and the algorithms, written once over a backend's primitives."""

@@ -1,0 +1,76 @@
+"""Lock-free union-find: the higher root is hooked under the lower."""
+
+import numpy as np
+
+from gpu_lollipop.arrays import Array
+from gpu_lollipop.cpu_fallback.machine import claim, helper, index, loop, swap_if
+from gpu_lollipop.cpu_fallback.threads import frozen, spread
+from gpu_lollipop.engine.layout import Forest, Rows
+
+_NO_KEYS = np.zeros(0, np.int64)
+
+
+@helper
+def _root(parent: Array, vertex: int) -> Array:
+    above = parent[index(vertex)]
+    higher = parent[index(above)]
+    while higher != above:
+        parent[index(vertex)] = higher
+        vertex, above, higher = above, higher, parent[index(higher)]
+    return above
+
+
+@helper
+def _unite(parent: Array, tree: Array, u: int, v: int) -> None:
+    a, b = _root(parent, u), _root(parent, v)
+    while a != b:
+        lower, higher = min(a, b), max(a, b)
+        if swap_if(parent, higher, higher, lower):
+            tree[2 * higher], tree[2 * higher + 1] = min(u, v), max(u, v)
+            return
+        a, b = _root(parent, a), _root(parent, b)
+
+
+@loop
+def link_edges_loop(job: Array, parent: Array, tree: Array, ends: Array, alive: Array) -> None:
+    first, stop = claim(job)
+    while first < stop:
+        for edge in range(first, stop):
+            u, v = ends[index(2 * edge)], ends[index(2 * edge + 1)]
+            if alive[index(edge)] and parent[index(u)] != parent[index(v)]:
+                _unite(parent, tree, u, v)
+        first, stop = claim(job)
+
+
+def link_edges(forest: Forest, ends: Array, alive: Array) -> None:
+    spread(link_edges_loop, len(alive), 4 * len(alive), *forest, ends, alive)
+
+
+@loop
+def _link_rows(
+    parent: Array, tree: Array, start: Array, size: Array, entries: Array, vertices: Array
+) -> None:
+    for vertex in vertices:
+        for at in range(start[vertex], start[vertex] + size[vertex]):
+            if entries[at]:
+                _unite(parent, tree, vertex, np.int32(entries[at] - 1))  # type: ignore[arg-type]
+
+
+def link_rows(forest: Forest, rows: Rows, vertices: Array) -> None:
+    _link_rows(*forest, rows.start, rows.size, rows.entries, vertices)
+
+
+@loop
+def _summarize(parent: Array, keys: Array, roots: Array, sizes: Array, smallest: Array) -> None:
+    for vertex in range(len(parent)):
+        # A parent comes before its child, so it is already flat.
+        root = parent[vertex] = roots[vertex] = parent[index(parent[vertex])]
+        sizes[index(root)] += 1
+        if len(keys) and keys[vertex] < smallest[index(root)]:
+            smallest[index(root)] = keys[vertex]
+
+
+def summarize(
+    parent: Array, keys: Array | None, roots: Array, sizes: Array, smallest: Array
+) -> None:
+    _summarize(parent, frozen(_NO_KEYS if keys is None else keys), roots, sizes, smallest)

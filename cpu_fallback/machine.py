@@ -1,0 +1,113 @@
+"""Compiling loops, and the instructions that Numba does not expose."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# An unsigned index spares Numba's check for a negative one.
+index: Any = np.uintp
+# Items between a prefetch and its use: enough to cover a trip to memory.
+AHEAD = 16
+
+# Loops never allocate, so reference counting is off: it would cost two atomics per helper call.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+
+
+def loop(function: Function) -> Function:
+    """Compile on first use, and keep the machine code for later runs where a folder allows it."""
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def helper(function: Function) -> Function:
+    """A step that is compiled into the loops that call it."""
+    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
+    return cast(Function, numba.njit(**options)(function))
+
+
+def _instruction(function: Callable[..., Any]) -> Any:
+    return intrinsic(function)
+
+
+def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    return builder.gep(array.data, [context.cast(builder, args[1], signature.args[1], types.intp)])
+
+
+@_instruction
+def prefetch(_: Any, array: Any, position: Any) -> Any:
+    """Start loading array[position]. A position out of range is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        word = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, word, word, word])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [cgutils.voidptr_t], kind)
+        address = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+        builder.call(function, [address, word(0), word(3), word(1)])
+
+    return types.void(array, position), emit
+
+
+@_instruction
+def fetch_add(_: Any, array: Any, position: Any, amount: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        return builder.atomic_rmw("add", address, args[2], "monotonic")
+
+    return array.dtype(array, position, array.dtype), emit
+
+
+@_instruction
+def swap_if(_: Any, array: Any, position: Any, expected: Any, wanted: Any) -> Any:
+    """Atomically replace `expected` by `wanted`, and say whether it was there."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        return builder.extract_value(builder.cmpxchg(address, args[2], args[3], "monotonic"), 1)
+
+    return types.boolean(array, position, array.dtype, array.dtype), emit
+
+
+@_instruction
+def load_word(_: Any, array: Any, position: Any) -> Any:
+    """The eight bytes from array[position], aligned or not."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        return builder.load(builder.bitcast(address, ir.IntType(64).as_pointer()), align=1)
+
+    return types.uint64(array, position), emit
+
+
+@_instruction
+def leading_zeros(_: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctlz(args[0], cgutils.false_bit)
+
+    return types.int64(types.int64), emit
+
+
+@helper
+def mix(key: Any) -> Any:
+    """A 64-bit hash in which every bit of the key reaches every bit."""
+    value = np.uint64(key)
+    value = (value ^ (value >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+    value = (value ^ (value >> np.uint64(29))) * np.uint64(0xBF58476D1CE4E5B9)
+    return value ^ (value >> np.uint64(32))
+
+
+@helper
+def claim(job: Any) -> tuple[int, int]:
+    """The next range of a job that threads share; empty when it is finished."""
+    first = fetch_add(job, 0, job[2])
+    return first, min(first + job[2], job[1])

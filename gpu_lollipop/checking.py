@@ -1,0 +1,113 @@
+"""Checks results by other methods: float64 power iteration and a traversal, from scratch."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from gpu_lollipop import interop
+from gpu_lollipop.arrays import Array, to_host
+
+if TYPE_CHECKING:
+    from gpu_lollipop.graph import StreamGraph
+    from gpu_lollipop.results import Components, Ranks
+
+# The L1 error that a from-scratch solve aims for; float64 sums over a hub round by not much less.
+ORACLE_ERROR = 1e-12
+
+
+class Exact(NamedTuple):
+    scores: Array
+    roots: Array  # equal within a component
+    error_bound: float
+
+
+class Verdict(NamedTuple):
+    ok: bool
+    l1_error: float
+    components_equal: bool
+    oracle: str
+    message: str
+
+
+def teleport(graph: StreamGraph) -> Array:
+    """The teleport distribution, in the order of `graph.vertices()`."""
+    jump, seeds = np.zeros(graph.num_vertices), graph.personalization
+    if seeds:
+        ids = graph.vertices().to_pylist()
+        if ids and isinstance(ids[0], str):
+            seeds = {str(seed): weight for seed, weight in seeds.items()}
+        jump = np.array([seeds.get(vertex, 0.0) for vertex in ids])
+    jump = jump / jump.max() if jump.any() else np.ones(len(jump))
+    return jump / max(jump.sum(), 1)
+
+
+def solve(graph: StreamGraph) -> Exact:
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
+
+    jump, alpha = teleport(graph), graph.alpha
+    count = len(jump)
+    if not count:
+        return Exact(jump, np.zeros(0, np.int32), 0.0)
+    src, dst, weight = map(to_host, interop.arcs(graph))
+    heaviest = np.zeros(count)
+    np.maximum.at(heaviest, src, weight)
+    weight = weight / np.where(heaviest > 0, heaviest, 1.0)[src]  # so that no sum overflows
+    total = np.bincount(src, weight, count)
+    matrix = csr_array((weight / np.maximum(total, 1.0)[src], (dst, src)), shape=(count, count))
+
+    scores, bound = jump, 2.0
+    for _ in range(math.ceil(math.log(ORACLE_ERROR / 2, max(alpha, 0.5)))):
+        followed = alpha * (matrix @ scores)
+        previous, scores = scores, followed + max(1 - followed.sum(), 0.0) * jump
+        bound = min(bound * alpha, np.abs(scores - previous).sum() * alpha / (1 - alpha))
+        if bound <= ORACLE_ERROR:
+            break
+    # Stored zeros count as edges here, as a zero-weight edge should.
+    return Exact(scores, connected_components(matrix, directed=False)[1], ORACLE_ERROR)
+
+
+def check(graph: StreamGraph, ranks: Ranks, parts: Components) -> Verdict:
+    """Whether `ranks` is within its bound of the exact answer, and `parts` is the exact one."""
+    oracle, exact = _best_oracle(graph)
+    if not len(ranks) == len(parts) == len(exact.scores):
+        return Verdict(False, math.inf, False, oracle, "the results have other vertices")
+    scores = ranks.scores / ranks.scores.sum() if len(ranks) else ranks.scores
+    error = float(np.abs(scores - exact.scores).sum())
+    faults = []
+    if not error <= ranks.error_bound + exact.error_bound:
+        faults.append(
+            f"PageRank is {error:.3g} from {oracle}'s, over its bound of {ranks.error_bound:.3g}"
+        )
+    equal = _labelled_alike(parts, exact.roots)
+    if not equal:
+        faults.append(f"the components differ from {oracle}'s")
+    agreed = f"agrees with {oracle}: L1 error {error:.2g}, the same components"
+    return Verdict(not faults, error, equal, oracle, "; ".join(faults) or agreed)
+
+
+def _best_oracle(graph: StreamGraph) -> tuple[str, Exact]:
+    if graph.backend == "gpu":
+        from gpu_lollipop import rapids
+
+        if rapids.cugraph_available():
+            return "cuGraph", Exact(*rapids.solve(graph), ORACLE_ERROR)
+    return "SciPy", solve(graph)
+
+
+def _labelled_alike(parts: Components, roots: Array) -> bool:
+    """Whether every label is the smallest id of the oracle's component."""
+    import pyarrow.compute as pc
+
+    from gpu_lollipop import arrow
+
+    table = parts.to_arrow()
+    ids, labels = table["vertex"].combine_chunks(), table["component"].combine_chunks()
+    by_id = arrow.to_numpy(pc.sort_indices(ids))
+    names, first, sizes = np.unique(roots[by_id], return_index=True, return_counts=True)
+    smallest = by_id[first][np.searchsorted(names, roots)]
+    counted = (parts.count, parts.largest) == (len(names), sizes.max(initial=0))
+    return counted and bool(labels.equals(arrow.select(ids, smallest)))

@@ -1,0 +1,58 @@
+"""The stream's clock and the window behind it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gpu_lollipop.arrays import Array, module_of
+from gpu_lollipop.engine.buffers import read
+from gpu_lollipop.engine.log import NO_TIME
+from gpu_lollipop.times import Duration, Times, rescale
+
+FOREVER = 2**63 - 1
+
+
+@dataclass(frozen=True, slots=True)
+class Clock:
+    window: Duration | None
+    now: int | None = None  # in ticks of 10**-digits seconds
+    digits: int = 0
+    dates: bool = False
+
+    @property
+    def span(self) -> int:
+        """The window in ticks. Rounding up is exact, since all times are whole ticks."""
+        assert self.window is not None
+        return min(math.ceil(self.window.seconds * 10**self.digits), FOREVER)
+
+    @property
+    def horizon(self) -> int:
+        """Adds at this time or before it have expired."""
+        return NO_TIME if self.now is None else max(self.now - self.span, NO_TIME)
+
+    def horizons(self, ticks: Array, in_order: bool) -> Array:
+        """The horizon at each event of a batch that starts from this clock."""
+        xp = module_of(ticks)
+        floor = NO_TIME + self.span
+        clocks = xp.maximum(ticks, floor if self.now is None else max(self.now, floor))
+        reach = 1
+        # A running maximum by doubling, because CuPy has no maximum.accumulate.
+        while not in_order and reach < len(clocks):
+            clocks[reach:] = xp.maximum(clocks[reach:], clocks[:-reach])
+            reach *= 2
+        return clocks - self.span
+
+    def finer(self, digits: int) -> Clock:
+        if self.now is None:
+            return replace(self, digits=digits)
+        now = read(self.finer_ticks(np.array([self.now]), digits)[0])[0]
+        return replace(self, now=now, digits=digits)
+
+    def finer_ticks(self, ticks: Array, digits: int) -> Array:
+        xp = module_of(ticks)
+        special = (ticks == NO_TIME) | (ticks == FOREVER)
+        plain = Times(xp.where(special, 0, ticks), self.digits, self.dates)
+        return xp.where(special, ticks, rescale(plain, digits).ticks)

@@ -1,0 +1,196 @@
+"""Users' ids to dense vertex numbers, handed out in order of first appearance."""
+
+from __future__ import annotations
+
+import secrets
+
+import numpy as np
+import pyarrow as pa
+
+from gpu_lollipop import arrow
+from gpu_lollipop.arrays import Array
+from gpu_lollipop.engine.buffers import read, with_room
+from gpu_lollipop.engine.primitives import Backend
+from gpu_lollipop.errors import InputError
+
+MOST_VERTICES = 2**31 - 2
+# Linear probing stays near one probe per lookup up to half full.
+SLOTS_PER_ID = 2
+# A batch is numbered in slices no longer than the map (or this), so that the table is sized by
+# the ids that turn up and not by the batch.
+SMALLEST_SLICE = 1 << 16
+
+
+class IntegerIds:
+    """64-bit ids. Unsigned ones are kept as the same bits, signed."""
+
+    text = False
+
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self.count = 0
+        self.unsigned: bool | None = None  # settled by the first id with its top bit set
+        self._keys = backend.xp.zeros(0, np.int64)
+        self._table: Array | None = None
+
+    @property
+    def keys(self) -> Array:
+        """Each vertex's id. Entries are never overwritten, so results may hold on to this."""
+        return self._keys[: self.count]
+
+    @property
+    def values(self) -> Array:
+        return self.keys.view(np.uint64) if self.unsigned else self.keys
+
+    def number(self, src: Array, dst: Array, skip: Array | None) -> Array:
+        """Interleaved vertices. Rows in `skip` create none, and give -1 for an unknown id."""
+        src, dst = self._backend.upload(src), self._backend.upload(dst)
+        unsigned = src.dtype == np.uint64
+        src, dst = (
+            i.view(np.int64) if unsigned else i.astype(np.int64, copy=False) for i in (src, dst)
+        )
+        if self.unsigned != unsigned:
+            self._check_sign(src, dst, unsigned)
+        return self.number_keys(src, dst, skip)
+
+    def number_keys(self, src: Array, dst: Array, skip: Array | None) -> Array:
+        ends = self._backend.xp.empty(2 * len(src), np.int32)
+        first = 0
+        while first < len(src):
+            rows = slice(first, first + max(SMALLEST_SLICE, self.count))
+            part = ends[2 * rows.start : 2 * rows.stop]
+            self._number_slice(src[rows], dst[rows], None if skip is None else skip[rows], part)
+            first = rows.stop
+        return ends
+
+    def find(self, ids: Array) -> Array:
+        """The vertex of each id, or -1. The ids are of this map's dtype."""
+        keys = self._backend.upload(ids).view(np.int64)
+        return self.number_keys(keys, keys, self._backend.xp.ones(len(keys), bool))[::2]
+
+    def mark(self) -> tuple[int, bool | None]:
+        return self.count, self.unsigned
+
+    def roll_back(self, mark: tuple[int, bool | None]) -> None:
+        self.count, self.unsigned = mark
+        self._table = None
+
+    def subset(self, vertices: Array) -> IntegerIds:
+        kept = IntegerIds(self._backend)
+        kept._keys, kept.count, kept.unsigned = self._keys[vertices], len(vertices), self.unsigned
+        return kept
+
+    def _check_sign(self, src: Array, dst: Array, unsigned: bool) -> None:
+        lowest = self._backend.xp.minimum(src, dst)
+        if read(lowest.min())[0] >= 0:
+            return
+        if self.unsigned is not None:
+            raise InputError(
+                f"row {read((lowest < 0).argmax())[0]}: negative ids and ids of 2**63 or more "
+                "cannot share a graph; give the ids as text"
+            )
+        self.unsigned = unsigned
+
+    def _number_slice(self, src: Array, dst: Array, skip: Array | None, ends: Array) -> None:
+        backend, xp = self._backend, self._backend.xp
+        backend.find_ids(self._table_for(self.count), self._keys, src, dst, ends)
+        unknown = (ends < 0).nonzero()[0]
+        new = unknown if skip is None else unknown[~skip[unknown >> 1]]
+        if not len(new):
+            return
+        if self.count + len(new) > MOST_VERTICES:
+            raise InputError(f"a graph holds at most {MOST_VERTICES:,} vertices")
+        new_keys = xp.where(new & 1, dst[new >> 1], src[new >> 1])
+        table = self._table_for(self.count + len(new))
+        self._keys = with_room(self._keys, self.count + len(new))
+        vertices = xp.empty(len(new), np.int32)
+        self.count = backend.insert_ids(table, self._keys, self.count, new_keys, vertices)
+        ends[new] = vertices
+        if len(new) < len(unknown):
+            # A delete may name a vertex that an earlier row of this slice created.
+            rows = unknown[skip[unknown >> 1]] >> 1  # type: ignore[index]
+            found = xp.empty(2 * len(rows), np.int32)
+            backend.find_ids(table, self._keys, src[rows], dst[rows], found)
+            ends.view(np.int64)[rows] = found.view(np.int64)
+
+    def _table_for(self, count: int) -> Array:
+        if self._table is None or len(self._table) < SLOTS_PER_ID * count:
+            xp = self._backend.xp
+            table = xp.zeros(1 << (SLOTS_PER_ID * count).bit_length(), np.int32)
+            if self.count:
+                vertices = xp.empty(self.count, np.int32)
+                self._backend.insert_ids(table, self._keys, 0, self.keys.copy(), vertices)
+            self._table = table
+        return self._table
+
+
+class TextIds:
+    """Text ids, kept on the host: numbered by a 64-bit hash, then compared byte for byte."""
+
+    text = True
+    keys = None
+
+    def __init__(self, backend: Backend) -> None:
+        from gpu_lollipop import cpu_fallback
+        from gpu_lollipop.cpu_fallback import texts
+
+        self._backend, self._host, self._texts = backend, cpu_fallback, texts
+        self._offsets = np.zeros(1, np.int64)
+        self._bytes = np.zeros(0, np.uint8)
+        self._hashes = IntegerIds(cpu_fallback)
+        self._seed = secrets.randbits(63)
+
+    @property
+    def count(self) -> int:
+        return self._hashes.count
+
+    @property
+    def values(self) -> pa.Array:
+        return arrow.from_bytes(self._bytes, self._offsets[: self.count + 1])
+
+    def number(self, src: pa.Array, dst: pa.Array, skip: Array | None) -> Array:
+        skip = None if skip is None else self._host.upload(skip)
+        columns = self._texts.column(src), self._texts.column(dst)
+        known = self.count
+        while True:
+            src_hash, dst_hash = (self._texts.hash_texts(*c, self._seed) for c in columns)
+            ends = self._hashes.number_keys(src_hash, dst_hash, skip)
+            if self._store_and_compare(columns, ends, known):
+                return self._backend.upload(ends)
+            self._reseed(known)
+
+    def find(self, ids: pa.Array) -> Array:
+        return self.number(ids, ids, np.ones(len(ids), bool))[::2]
+
+    def mark(self) -> tuple[int, bool | None]:
+        return self._hashes.mark()
+
+    def roll_back(self, mark: tuple[int, bool | None]) -> None:
+        self._hashes.roll_back(mark)
+
+    def subset(self, vertices: Array) -> TextIds:
+        kept = TextIds(self._backend)
+        values = arrow.select(self.values, vertices)
+        kept.number(values, values, None)
+        return kept
+
+    def _store_and_compare(
+        self, columns: tuple[tuple[Array, Array], ...], ends: Array, known: int
+    ) -> bool:
+        if self.count > known:
+            most_bytes = sum(int(offsets[-1] - offsets[0]) for offsets, _ in columns)
+            self._offsets = with_room(self._offsets, self.count + 1)
+            self._bytes = with_room(self._bytes, int(self._offsets[known]) + most_bytes)
+            self._texts.append_texts(self._offsets, self._bytes, known, ends, *columns)
+        return self._texts.texts_match(self._offsets, self._bytes, ends, *columns)
+
+    def _reseed(self, known: int) -> None:
+        """Two ids shared a hash: hash the first `known` again until they are all apart."""
+        while True:
+            self._seed = secrets.randbits(63)
+            hashes = self._texts.hash_texts(self._offsets[: known + 1], self._bytes, self._seed)
+            rehashed = IntegerIds(self._host)
+            rehashed.number_keys(hashes, hashes, None)
+            if rehashed.count == known:
+                self._hashes = rehashed
+                return

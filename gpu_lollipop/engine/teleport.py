@@ -1,0 +1,60 @@
+"""Where PageRank's teleport lands: on the seeds that are in the graph, else on every vertex."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from gpu_lollipop.arrays import Array, to_host
+from gpu_lollipop.engine.buffers import with_room
+from gpu_lollipop.engine.store import Store
+
+
+class Shares(NamedTuple):
+    share: Array  # float64 per vertex
+    total: float
+    seeded: bool
+
+
+class Teleport:
+    def __init__(self, store: Store, seeds: Mapping[Any, float] | None) -> None:
+        self._store = store
+        self._seeds = {seed: weight for seed, weight in (seeds or {}).items() if weight > 0}
+        self._ones = store.backend.xp.zeros(0, np.float64)
+
+    def shares(self, present: Array | None) -> Shares:
+        backend, vertices = self._store.backend, self._store.ids.count
+        seeds, weights = self._present_seeds()
+        if not len(seeds) and present is None:
+            self._ones = with_room(self._ones, vertices, 1.0)
+            return Shares(self._ones[:vertices], vertices, False)
+        share = backend.xp.zeros(vertices, np.float64)
+        if present is not None and not len(seeds):
+            share[present] = 1.0
+            return Shares(share, len(present), False)
+        weights /= weights.max()
+        share[backend.upload(seeds)] = backend.upload(weights / math.fsum(weights))
+        return Shares(share, 1.0, True)
+
+    def _present_seeds(self) -> tuple[Array, Array]:
+        store = self._store
+        if not self._seeds:
+            return (), ()
+        if store.ids.text:
+            names = [str(seed) for seed in self._seeds]
+            ids, weights = pa.array(names, pa.large_string()), list(self._seeds.values())
+        else:
+            dtype = store.ids.values.dtype
+            limits = np.iinfo(dtype)
+            possible = [
+                s for s in self._seeds if isinstance(s, int) and limits.min <= s <= limits.max
+            ]
+            ids, weights = np.array(possible, dtype), [self._seeds[seed] for seed in possible]
+        vertices = store.ids.find(ids)
+        found = vertices >= 0
+        if store.clock.window is not None:
+            found &= store.last_seen[store.backend.xp.maximum(vertices, 0)] > store.clock.horizon
+        found = to_host(found)
+        return to_host(vertices)[found], np.array(weights, np.float64)[found]
