@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpu_lollipop import arrow
 from gpu_lollipop.arrays import Array
 from gpu_lollipop.notebook import html_table
 
@@ -54,8 +55,9 @@ class Changes:
             for kind, listed in (("merged", self.merges), ("split", self.splits))
             for group in listed
         ]
-        tables = [(Move._fields, moves), (Regrouping._fields, groups)]
-        return "".join(html_table(["", *names], rows) for names, rows in tables if rows)
+        return html_table(["", *Move._fields], moves) + html_table(
+            ["", *Regrouping._fields], groups
+        )
 
 
 def changes_between(earlier: Snapshot, later: Snapshot, top: int | None = 10) -> Changes:
@@ -70,21 +72,21 @@ def changes_between(earlier: Snapshot, later: Snapshot, top: int | None = 10) ->
         old.ids, new.ids = old.ids.cast(id_type), new.ids.cast(id_type)
     else:
         old.ids = new.ids[:0]
-    was_at = pc.index_in(new.ids, value_set=old.ids).fill_null(-1).to_numpy()
-    stayed = np.flatnonzero(was_at >= 0)
-    was_at = was_at[stayed]
+    found = pc.index_in(new.ids, value_set=old.ids)
+    stayed = np.flatnonzero(~arrow.is_blank(found))
+    was_at = arrow.to_numpy(found)[stayed]
     gone = np.ones(len(old.ids), bool)
     gone[was_at] = False
 
-    ids = pa.concat_arrays([new.ids, old.ids.filter(pa.array(gone))])
+    ids = pa.concat_arrays([new.ids, arrow.select(old.ids, gone)])
     after = np.concatenate([new.scores, np.zeros(gone.sum())])
     before = np.concatenate([np.zeros(len(new.ids)), old.scores[gone]])
     before[stayed] = old.scores[was_at]
     noise = old.noise + new.noise
 
     # Each distinct (earlier component, later component) that a vertex is in.
-    links = pc.unique(pa.array(old.roots[was_at].astype(np.int64) << 32 | new.roots[stayed]))
-    old_roots, new_roots = np.divmod(links.to_numpy(), 1 << 32)
+    links = arrow.from_numpy(old.roots[was_at].astype(np.int64) << 32 | new.roots[stayed])
+    old_roots, new_roots = np.divmod(arrow.to_numpy(links.unique()), 1 << 32)
     merges, merge_count = _regroupings(new, new_roots, old, old_roots, top)
     splits, split_count = _regroupings(old, old_roots, new, new_roots, top)
     return Changes(
@@ -110,12 +112,12 @@ class _Side:
         self.noise = snapshot.pagerank.error_bound * float(self.scores.sum())
         self.roots = snapshot.components.roots
         self.sizes = np.bincount(self.roots)
-        self._labels = table["component"]
+        self._labels = table["component"].combine_chunks()
         self._member = np.zeros(len(self.sizes), np.int64)
         self._member[self.roots] = np.arange(len(self.roots))
 
     def labels(self, roots: Array) -> Array:
-        return self._labels.take(self._member[roots])
+        return arrow.select(self._labels, self._member[roots])
 
     def biggest_first(self, roots: Array, top: int | None = None) -> Array:
         return roots[_largest(self.sizes[roots], self.labels(roots), top)]
@@ -123,18 +125,20 @@ class _Side:
 
 def _largest(values: Array, ids: Array, top: int | None) -> Array:
     """Positions of the `top` largest values, ties by id."""
-    table = pa.table({"value": values, "id": ids})
+    table = pa.Table.from_arrays([arrow.from_numpy(values), ids], ["value", "id"])
     keys = [("value", "descending"), ("id", "ascending")]
     if top is None or top >= len(values):
-        return pc.sort_indices(table, keys).to_numpy()
-    return pc.select_k_unstable(table, top, keys).to_numpy()
+        return arrow.to_numpy(pc.sort_indices(table, keys))
+    return arrow.to_numpy(pc.select_k_unstable(table, top, keys))
 
 
 def _moves(ids: Array, before: Array, after: Array, margin: Array, top: int | None) -> list[Move]:
     moved = np.flatnonzero(margin > 0)
-    moved = moved[_largest(margin[moved], ids.take(moved), top)]
+    moved = moved[_largest(margin[moved], arrow.select(ids, moved), top)]
     columns = (before[moved], after[moved], after[moved] - before[moved])
-    return list(map(Move, ids.take(moved).to_pylist(), *(column.tolist() for column in columns)))
+    return list(
+        map(Move, arrow.select(ids, moved).to_pylist(), *(column.tolist() for column in columns))
+    )
 
 
 def _regroupings(

@@ -15,16 +15,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
+from gpu_lollipop import arrow
 from gpu_lollipop.arrays import Array, to_host
 from gpu_lollipop.errors import InputError
 from gpu_lollipop.events import Events
 from gpu_lollipop.graph import StreamGraph
 from gpu_lollipop.replaying import Replay
 from gpu_lollipop.times import MOST_DIGITS
-from gpu_lollipop.writers.text import concatenated
 
 _ATTACHMENT = "checkpoint"
 
@@ -93,7 +91,7 @@ class Checkpoint:
     def _attachment_of(self, graph: StreamGraph) -> dict[str, Any]:
         if not isinstance(graph.attachment, dict) or _ATTACHMENT not in graph.attachment:
             raise InputError(
-                f"{self.path} is a saved graph and not a checkpoint; --from-state carries on from it"
+                f"{self.path} is a saved graph, not a checkpoint; --from-state carries on from it"
             )
         saved: dict[str, Any] = graph.attachment[_ATTACHMENT]
         for name in sorted(saved["settings"].keys() | self._settings.keys()):
@@ -157,9 +155,10 @@ def _shown(setting: object) -> str:
 
 def _canonical_columns(events: Events) -> Iterator[tuple[str, Array]]:
     for name, ids in (("src", events.src), ("dst", events.dst)):
-        if isinstance(ids, pa.Array):
-            yield f"{name} lengths", pc.binary_length(ids).to_numpy()
-            yield f"{name} text", concatenated(ids)
+        if arrow.is_text(ids):
+            data, offsets = arrow.to_bytes(ids)
+            yield f"{name} lengths", np.diff(offsets)
+            yield f"{name} text", data[offsets[0] : offsets[-1]]
         else:
             yield name, to_host(ids).astype(np.int64, copy=False)
     delete = np.zeros(len(events), bool) if events.delete is None else to_host(events.delete)

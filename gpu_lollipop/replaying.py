@@ -10,8 +10,8 @@ from datetime import datetime
 from time import monotonic, perf_counter
 from typing import Any, Self
 
+from gpu_lollipop import arrow, profiling
 from gpu_lollipop import backend as backends
-from gpu_lollipop import profiling
 from gpu_lollipop.changes import Changes, changes_between
 from gpu_lollipop.errors import InputError
 from gpu_lollipop.events import Events
@@ -120,7 +120,8 @@ class Replay:
             backend = graph.backend
             read_options = _reading_for(graph) | read_options
         backend = backends.select(backend).name
-        reading = ReadOptions(**{"device": backend == "gpu"} | read_options)
+        read_options.setdefault("device", backend == "gpu")
+        reading = ReadOptions(**read_options)
         self.schedule = Schedule(every, every_events, reading.time_unit)
         self.from_stdin = _names_stdin(inputs)
         self.follows_file = reading.follow and not self.from_stdin
@@ -130,7 +131,7 @@ class Replay:
         with profiling.stage("read"):
             self.source = open_events(inputs, reading)
         try:
-            self.graph = self._prepare_graph(graph, backend, graph_options)
+            self.graph = self._prepare_graph(graph, backend, graph_options, reading.encoding)
             self._prepare_schedule(reading.time_unit)
         except BaseException:
             self.close()
@@ -193,6 +194,11 @@ class Replay:
             graph.time, graph.events, graph.num_vertices, graph.num_edges, seconds, ranks, parts
         )
 
+    @property
+    def at_snapshot(self) -> bool:
+        """Whether the graph is as the last snapshot left it."""
+        return self._moment() == self._reported
+
     def state(self) -> dict[str, Any]:
         """What `restore` needs beside the graph. Events held back are not in either."""
         return {"next_multiple": self.schedule.next_multiple, "reported": self._reported}
@@ -214,7 +220,7 @@ class Replay:
         if cut.boundary is not None:
             self.graph.advance(cut.boundary)
         self._seconds += perf_counter() - started
-        if not cut.due or self._moment() == self._reported:
+        if not cut.due or self.at_snapshot:
             return None
         self._reported = self._moment()
         return self.snapshot()
@@ -224,16 +230,18 @@ class Replay:
         return [self.graph.events, time.isoformat() if isinstance(time, datetime) else time]
 
     def _prepare_graph(
-        self, saved: StreamGraph | None, backend: str, options: dict[str, Any]
+        self, saved: StreamGraph | None, backend: str, options: dict[str, Any], encoding: str | None
     ) -> StreamGraph:
         source = self.source
         if isinstance(seeds := options.get("personalization"), str | os.PathLike):
-            options["personalization"] = read_personalization(seeds, source.text_ids)
+            options["personalization"] = read_personalization(seeds, source.text_ids, encoding)
         if options.get("directed") is None:
             options.pop("directed", None)
             if source.directed is not None:
                 options["directed"] = source.directed
         if saved is None:
+            if source.text_ids:
+                options["ids"] = "text"
             graph = StreamGraph(backend=backend, **options)
         else:
             graph = saved
@@ -265,15 +273,18 @@ class Replay:
 def _reading_for(graph: StreamGraph) -> dict[str, Any]:
     """How a saved graph's next input is read, unless the caller says otherwise."""
     options = {"time_unit": graph.options["time_unit"]}
-    return options | {"ids": "text"} if graph.text_ids else options
+    return options | {"ids": "text"} if arrow.is_text(graph.vertices()) else options
 
 
 def _check_same_options(saved: StreamGraph, asked: dict[str, Any]) -> None:
     # A graph puts options in one form, so that `1d` and `24h` are the same window.
     options = {"time_unit": saved.options["time_unit"]} | asked
-    wanted = StreamGraph(backend="cpu", **options).options
+    wanted, kept = (
+        graph.options | {"personalization": graph.personalization}
+        for graph in (StreamGraph(backend="cpu", **options), saved)
+    )
     for name in sorted(asked.keys() - {"ids"}):
-        if wanted[name] != saved.options[name]:
+        if wanted[name] != kept[name]:
             raise InputError(
                 f"{GRAPH_FLAGS[name]} differs from the saved graph, whose options cannot change"
             )

@@ -11,8 +11,6 @@ from gpu_lollipop.cli.options import GraphFlags, ReadFlags, ScheduleFlags
 from gpu_lollipop.cli.run import MachineFlags, OutputFlags, Plan
 
 RESULTS = Path("results")
-# Lollipop counts positions after the source and target.
-_ENDPOINT_COLUMNS = 2
 
 
 def _switch(name: str, text: str) -> object:
@@ -52,9 +50,10 @@ def _translate(
         timeseries=str(RESULTS / f"{name}-timeseries.csv") if days or events else None,
         check=oracle or check,
     )
+    target = _target_column(file) if time or weight else 0
     plan = Plan(
         [file],
-        ReadFlags(time=_column(time), weight=_column(weight)),
+        ReadFlags(time=_after(target, time), weight=_after(target, weight)),
         GraphFlags(undirected=undirected or None, transpose=transpose, window=_days(window)),
         ScheduleFlags(every=_days(days), every_events=events or None),
         outputs,
@@ -64,8 +63,20 @@ def _translate(
     execute(plan)
 
 
-def _column(position: int) -> str | None:
-    return f"+{position}" if position else None
+def _target_column(file: str) -> int:
+    """Lollipop counts positions from the target, which comes third in an `a u v` log."""
+    from gpu_lollipop.readers import ReadOptions, blocks, files, layout, reading
+
+    part = files.list_files(file)[0]
+    block = next(blocks.to_blocks(blocks.file_chunks(part), part.name, None), None)
+    sample = (
+        layout.find_layout(block, reading.Reading(part.name, ReadOptions())).sample if block else []
+    )
+    return 3 if layout.is_event_log(sample) else 2
+
+
+def _after(column: int, position: int) -> str | None:
+    return str(column + position) if position else None
 
 
 def _days(count: int) -> str | None:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import glob
 import json
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
@@ -17,7 +18,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpu_lollipop.cli.run import DEFAULT_TOP, OutputFlags
+from gpu_lollipop import arrow
+from gpu_lollipop.cli.run import OutputFlags
 from gpu_lollipop.cli.spool import Spool
 from gpu_lollipop.errors import InputError
 from gpu_lollipop.writers.atomic import PathLike, is_stream, staging
@@ -62,11 +64,21 @@ def leaders(snapshot: Snapshot, top: int, watch: list[Any]) -> Any:
     table = ranks.to_arrow().append_column("component", parts.to_arrow()["component"])
     best = ranks.order(top or None)
     if not watch or len(best) == len(table):
-        return table.take(best)
-    present = pa.array([id_ for id_ in watch if id_ in ranks], table["vertex"].type)
-    watched = pc.indices_nonzero(pc.is_in(table["vertex"], present)).to_numpy().astype(best.dtype)
-    rows = table.take(np.union1d(best, watched))
+        return table.take(arrow.from_numpy(best))
+    present = [id_ for id_ in watch if id_ in ranks]
+    ids = arrow.strings(list(map(str, present))).cast(table["vertex"].type)
+    watched = arrow.to_numpy(pc.is_in(table["vertex"], value_set=ids).combine_chunks())
+    rows = table.take(arrow.from_numpy(np.union1d(best, np.flatnonzero(watched))))
     return rows.sort_by([("pagerank", "descending"), ("vertex", "ascending")])
+
+
+def _repeated(value: int | float | datetime | None, rows: int) -> Any:
+    if value is None:
+        return pa.nulls(rows)
+    if isinstance(value, datetime):
+        ticks = np.full(rows, np.datetime64(value.replace(tzinfo=None), "us")).view(np.int64)
+        return arrow.from_numpy(ticks).cast(pa.timestamp("us", "UTC"))
+    return arrow.from_numpy(np.full(rows, value))
 
 
 class Recorder:
@@ -91,16 +103,16 @@ class Recorder:
         if outputs.report is not None:
             from gpu_lollipop.reports.history import History
 
-            self.history = History(outputs.top or DEFAULT_TOP, watch)
+            self.history = History(outputs.top, watch)
             if "history" in state:
                 self.history.restore(state["history"])
 
     def add(self, snapshot: Snapshot) -> None:
         if spool := self.spools.get("timeseries"):
-            spool.add([[value] for value in snapshot.properties().values()])
+            spool.add([_repeated(value, 1) for value in snapshot.properties().values()])
         if spool := self.spools.get("snapshots"):
             rows = leaders(snapshot, self._outputs.top, self._watch)
-            moment = [pa.repeat(value, len(rows)) for value in (snapshot.time, snapshot.events)]
+            moment = [_repeated(value, len(rows)) for value in (snapshot.time, snapshot.events)]
             spool.add([*moment, *rows.columns])
         if self.history is not None:
             self.history.add(snapshot)
@@ -126,7 +138,7 @@ def write_together(writers: Mapping[str, Writer]) -> None:
                 continue
             try:
                 # Writers choose their format by the file's name, which a draft does not keep.
-                with tempfile.TemporaryDirectory(".tmp", ".", draft.parent) as folder:
+                with tempfile.TemporaryDirectory(prefix=draft.name, dir=draft.parent) as folder:
                     named = Path(folder, Path(path).name)
                     write(named)
                     named.replace(draft)
@@ -135,3 +147,14 @@ def write_together(writers: Mapping[str, Writer]) -> None:
                 raise
             if os.path.exists(path):
                 shutil.copymode(path, draft)
+
+
+def remove_drafts(paths: Iterable[PathLike]) -> None:
+    """Delete what a killed run had half-written beside these files."""
+    for path in paths:
+        target = Path(path).resolve()
+        for draft in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.tmp*"):
+            if draft.is_dir():
+                shutil.rmtree(draft)
+            else:
+                draft.unlink()

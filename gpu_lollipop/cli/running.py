@@ -15,7 +15,14 @@ from gpu_lollipop.cli import summary
 from gpu_lollipop.cli.failures import RunFailedError, discard_standard_output
 from gpu_lollipop.cli.interrupts import interrupts
 from gpu_lollipop.cli.progress import progress_bar
-from gpu_lollipop.cli.recording import Recorder, Writer, spool_paths, watched_ids, write_together
+from gpu_lollipop.cli.recording import (
+    Recorder,
+    Writer,
+    remove_drafts,
+    spool_paths,
+    watched_ids,
+    write_together,
+)
 from gpu_lollipop.cli.run import Plan
 from gpu_lollipop.cli.terminal import announce_first_run, notice
 from gpu_lollipop.errors import InputError, ToleranceError
@@ -36,7 +43,13 @@ def execute(plan: Plan) -> None:
     if plan.machine.profile:
         profiling.enable()
     with ExitStack() as cleanup, progress_bar(plan.outputs.use_stdout) as show_progress:
-        run = _Run(plan, cleanup)
+        try:
+            run = _Run(plan, cleanup)
+        except KeyboardInterrupt:
+            if not (plan.state.follow or "-" in plan.inputs):
+                raise
+            notice("Stopped before any event was applied.")
+            return
         graph, total = run.replay.graph, run.replay.source.total
         for _ in run.steps():
             show_progress(graph, total and total + run.events_before_input)
@@ -90,9 +103,9 @@ class _Run:
         backend_name = backend.select(plan.machine.backend.value).name
         announce_first_run(backend_name)
 
-        self._checkpoint = state.checkpoint and Checkpoint(
-            state.checkpoint, _settings(plan), backend_name
-        )
+        self._checkpoint = None
+        if state.checkpoint is not None:
+            self._checkpoint = Checkpoint(state.checkpoint, _settings(plan), backend_name)
         graph = self._checkpoint.graph if self._checkpoint else None
         resuming = graph is not None
         if graph is None and state.from_state is not None:
@@ -110,7 +123,7 @@ class _Run:
                 on_pause=outputs.json or state.follow,
             )
         )
-        self.watch = watched_ids(outputs.watch, self.replay.text_ids)
+        self.watch = watched_ids(outputs.watch, self.replay.source.text_ids)
         progress = self._checkpoint.progress if self._checkpoint else {}
         self.tally = summary.Tally(started, self.replay.graph.events, **progress.get("tally", {}))
 
@@ -124,13 +137,15 @@ class _Run:
                     "takes what arrives as new" if self._checkpoint.continues_stream else "resumes"
                 )
                 notice(f"{state.checkpoint}: {way} after {self.replay.graph.events:,} events.")
+        # The last two snapshots, which the summary compares. A saved graph is already solved.
+        self.earlier: Snapshot | None = None
+        self._latest = self.replay.snapshot() if graph and self.replay.at_snapshot else None
         self._recorder = Recorder(outputs, self.watch, state.checkpoint, progress, cleanup)
+        if state.checkpoint:
+            remove_drafts(filter(None, [state.checkpoint, state.save_state, *outputs.files]))
         self._saved_at = monotonic()
         self._saved_events = self.replay.graph.events
         self._printing = outputs.json
-        # The last two snapshots, which the summary compares.
-        self.earlier: Snapshot | None = None
-        self._latest: Snapshot | None = None
 
     def steps(self) -> Iterator[None]:
         """Replay to the end of the input, yielding wherever progress can be shown."""
@@ -162,8 +177,8 @@ class _Run:
             self._record(snapshot)
         if self._latest is None:
             self._latest = self.replay.snapshot()
-            if self.tally.snapshots == 0:
-                self._check(self._latest)
+        if self.tally.snapshots == 0:
+            self._check(self._latest)
         return self._latest
 
     def writers(self, final: Snapshot) -> dict[str, Writer]:

@@ -63,7 +63,8 @@ class Spool:
             source = pa.BufferReader(mapped)
             while source.tell() < source.size():
                 pieces.append(pa.ipc.open_stream(source).read_all())
-        table = _joined(pieces) if pieces else pa.table({name: [] for name in self._names})
+        empty = pa.Table.from_arrays([pa.nulls(0)] * len(self._names), self._names)
+        table = _joined(pieces) if pieces else empty
         # Parquet's pages follow the chunks, which depend on when checkpoints were saved.
         write_table(table.combine_chunks() if is_parquet(path) else table, path)
 

@@ -83,8 +83,8 @@ def show(
     if plan.ranked and final.vertices:
         # With --top 0 every vertex is in a file or in the JSON, if either was asked for.
         top = outputs.top or (DEFAULT_TOP if outputs.snapshots or outputs.json else 0)
-        rows = zip(*leaders(final, top, watch).to_pydict().values(), strict=True)
-        table = [(id_, f"{score:.6g}", label) for id_, score, label in rows]
+        best = zip(*leaders(final, top, watch).to_pydict().values(), strict=True)
+        table = [(id_, f"{score:.6g}", label) for id_, score, label in best]
         print(file=stream)
         _print_table([("vertex", "pagerank", "component"), *table], stream)
     if earlier is not None and (rows := _changes(final.since(earlier, FEW), plan.ranked)):
@@ -93,6 +93,7 @@ def show(
 
 
 def show_profile(seconds: Mapping[str, float]) -> None:
+    sys.stdout.flush()  # the summary comes first where both streams go to one place
     for stage, spent in sorted(seconds.items(), key=lambda item: -item[1]):
         notice(f"{spent:9.3f} s  {stage}")
 

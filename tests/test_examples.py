@@ -1,0 +1,41 @@
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).resolve().parents[1] / "examples"
+
+
+@pytest.fixture
+def run_example(monkeypatch, capsys):
+    def run(name, *arguments):
+        monkeypatch.setattr(sys, "argv", [name, *map(str, arguments)])
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_the_funds_lead_to_the_exchange(run_example):
+    printed = run_example("trace_funds.py")
+    assert re.findall(r"%  (\S+)", printed)[:4] == ["thief", "exchange", "mule-1", "mule-2"]
+    assert "no seed account was active" in printed
+
+
+def test_funds_are_traced_in_a_file(run_example, tmp_path):
+    ledger = tmp_path / "ledger.csv"
+    ledger.write_text("from,to,value,time\n1,2,1,2024-01-01\n1,3,9,2024-01-01\n")
+    assert re.findall(r"%  (\S+)", run_example("trace_funds.py", ledger, 1)) == ["1", "3", "2"]
+
+
+def test_each_month_has_its_own_leader(run_example):
+    printed = run_example("monthly_leaders.py")
+    assert re.findall(r"leaders: (\d+)", printed) == ["1", "2", "3", "4"]
+    assert re.findall(r"(\d+) moved by -", printed) == ["1", "2", "3"]
+
+
+def test_leaders_of_a_real_network(run_example, public_data):
+    printed = run_example("monthly_leaders.py", public_data / "streams/CollegeMsg.txt.gz")
+    assert printed.splitlines()[-3].startswith("2004-10-26  leaders: ")
