@@ -25,7 +25,7 @@ UFUNCS = """abs absolute add bitwise_and bitwise_count bitwise_or bitwise_xor ce
     remainder right_shift rint sign signbit sqrt square subtract true_divide trunc"""
 FROM_SHAPE = "arange full linspace ones zeros"
 FROM_ARRAY = """all allclose amax amin any append argmax argmin argpartition around array_equal
-    broadcast_to clip copy copyto count_nonzero cumsum diff dot flip full_like isclose isin max mean
+    broadcast_to clip copy count_nonzero cumsum diff dot flip full_like isclose isin max mean
     min nan_to_num ones_like partition prod ravel reshape roll round sum take tile zeros_like"""
 FROM_ARRAYS = "column_stack concatenate hstack stack vstack"
 # The size of the result depends on the data, so the host has to wait for it.
@@ -140,6 +140,11 @@ def where(condition, *choices):
     return adopt(np.where(*map(operand, (condition, *choices))))
 
 
+def copyto(dst, src, casting="same_kind", where=None):
+    _on_device("copyto", dst)
+    np.copyto(operand(dst), operand(src), casting, True if where is None else operand(where))
+
+
 def repeat(array, repeats, axis=None):
     _on_device("repeat", array)
     counters.host_waits += type(repeats) is ndarray
@@ -221,7 +226,7 @@ cuda = _module(
     ),
 )
 _WRITTEN_OUT = (array, asarray, ascontiguousarray, asnumpy, empty, empty_like, get_array_module)
-_WRITTEN_OUT += (ndarray, RawModule, repeat, searchsorted, where)
+_WRITTEN_OUT += (copyto, ndarray, RawModule, repeat, searchsorted, where)
 cupy = _module(
     "cupy",
     __version__="stand-in",

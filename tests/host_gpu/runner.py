@@ -22,6 +22,8 @@ HERE = Path(__file__).parent
 BUILDS = HERE.parents[1] / "build" / "host_gpu"
 # Set in a process that has AddressSanitizer preloaded.
 SANITIZE = "HOST_GPU_SANITIZE"
+# Beside bounds: what a CPU lets pass, but a GPU faults on or answers differently.
+SANITIZERS = "address,alignment,float-cast-overflow,integer-divide-by-zero,shift-exponent"
 
 DTYPES = {f"{sign}{8 * size}": np.dtype(f"{sign}{size}") for sign in "iu" for size in (1, 2, 4, 8)}
 DTYPES |= {"double": np.dtype(float), "bool": np.dtype(bool)}
@@ -113,7 +115,8 @@ def _build(suffix, *arguments, text=""):
 def _library(code, defines):
     if os.environ.get(SANITIZE):
         # Fibers share and abandon stacks, which AddressSanitizer's stack guards cannot follow.
-        hooks, link = ["-fsanitize=address", "--param=asan-stack=0"], ["-fsanitize=address"]
+        link = [f"-fsanitize={SANITIZERS}"]
+        hooks = [*link, "-fno-sanitize-recover=all", "--param=asan-stack=0"]
     else:
         hooks, link = ["-fsanitize=thread", "--param=tsan-instrument-func-entry-exit=0"], []
     scheduler = _build(".o", *FLAGS, "-O2", "-c", str(HERE / "lanes.cpp"))
