@@ -15,6 +15,8 @@ from gpu_lollipop.errors import InputError
 
 ADD_WORDS = ("a", "add", "+", "+1", "1")
 DELETE_WORDS = ("d", "del", "delete", "remove", "-", "-1", "0")
+INTEGER = "0|-?[1-9][0-9]{0,19}"  # written plainly
+_INT32_DIGITS = 9  # any number of this length fits
 _ID_TYPES = (np.dtype(np.int32), np.dtype(np.int64), np.dtype(np.uint64))
 
 
@@ -87,7 +89,8 @@ def parse_ids(texts: Array) -> Array:
     zero = (lead == ord("0")) & (offsets[odd + 1] == start + 1)
     negative = (lead == ord("-")) & (data.take(start + 1, mode="clip") != ord("0"))
     if (zero | negative).all():
-        for kind in (pa.int64(), pa.uint64()):
+        longest = int(np.diff(offsets).max())
+        for kind in (pa.int32(), pa.int64(), pa.uint64())[longest > _INT32_DIGITS :]:
             integers = try_cast(texts, kind)
             if integers is not None:
                 return narrow(arrow.to_numpy(integers))

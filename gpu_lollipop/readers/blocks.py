@@ -17,7 +17,7 @@ from gpu_lollipop.errors import InputError
 from gpu_lollipop.readers.files import File
 
 # Large enough to hide the cost of each call into Arrow, small enough to be parsed in cache.
-BLOCK_BYTES = 2 << 20
+BLOCK_BYTES = 4 << 20
 # An adjacency row with five million neighbours fits.
 LONGEST_LINE = 64 << 20
 # How long live input may collect before it is handed on, and how often silence is reported.
@@ -49,8 +49,11 @@ def to_blocks(chunks: Iterable[bytes], name: str, encoding: str | None) -> Itera
     line, unfinished = 1, b""
 
     def decode(chunk: bytes, final: bool = False) -> bytes:
+        # Plain ASCII would come out as it went in, at a fifth of the cost of reading the file.
+        plain = not encoding and chunk.isascii() and b"\r" not in chunk
         try:
-            data = decoder.decode(chunk, final).encode()
+            unchanged = plain and decoder.getstate() == (b"", 0)
+            data = chunk if unchanged else decoder.decode(chunk, final).encode()
         except UnicodeError as error:
             before, cause = chunk[: getattr(error, "start", 0)], "is not valid"
         else:

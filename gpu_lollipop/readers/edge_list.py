@@ -12,13 +12,11 @@ import numpy as np
 import pyarrow.compute as pc
 
 from gpu_lollipop import arrow
-from gpu_lollipop.arrays import Array
-from gpu_lollipop.errors import InputError
 from gpu_lollipop.events import Events, no_events
-from gpu_lollipop.readers import device
+from gpu_lollipop.readers import device, doubts
 from gpu_lollipop.readers.blocks import Block
 from gpu_lollipop.readers.fields import SPACED_COMMENT_LINE, split, split_regular, whole_records
-from gpu_lollipop.readers.layout import Layout, find_layout, is_event_log, starts_with_time
+from gpu_lollipop.readers.layout import Layout, find_layout
 from gpu_lollipop.readers.options import WHITESPACE
 from gpu_lollipop.readers.reading import COMMENT, Job, Part, Reading
 from gpu_lollipop.readers.rows import Converter, Rows
@@ -27,8 +25,6 @@ from gpu_lollipop.roles import assign_roles
 _KONECT_HEADER = re.compile(r"%\s*(sym|asym|bip)\s+(\w+)")
 _KONECT_WEIGHTS = {"positive", "posweighted", "multiposweighted"}
 _DELIMITERS = {WHITESPACE: "blanks", "\t": "tabs", ",": "commas", ";": "semicolons"}
-# With fewer rows than this, a graph whose only sources are 0 and 1 is nothing odd.
-_FEWEST_FLAG_ROWS = 20
 
 
 def read_edge_list(blocks: Iterator[Block], reading: Reading) -> Iterator[Job]:
@@ -47,37 +43,24 @@ class EdgeList:
     def __init__(self, layout: Layout, reading: Reading) -> None:
         self._layout, self._reading = layout, reading
         self._two_sided = False
-        self._sources: set[int] | None = None  # while they are all 1, 0 or -1
-        self._rows = 0
-        options, previous = reading.options, reading.previous
-        names = layout.names
-        if not layout.has_header:
-            if previous and any(previous.names) and len(previous.names) == len(names):
-                names = previous.names  # one table cut into parts
-            else:
-                logged = options.op is not None or is_event_log(layout.sample)
-                width = len(layout.sample[0])
-                loose = logged or options.format is not None
-                names = [""] * (max(map(len, layout.sample)) if loose else max(width, len(names)))
-                self._width = width
-        if any(names):
-            self._width = len(names)
-        if len(names) < 2:
+        options, top = reading.options, layout.data_line - layout.has_header
+        reading.names = self._names()
+        named = any(reading.names)
+        self._width = len(reading.names if named else layout.sample[0])
+        if len(reading.names) < 2:
             raise reading.error(
-                layout.data_line - layout.has_header,
+                top,
                 "one field, where an edge needs two; --delimiter names another separator, and "
                 "--format adj reads adjacency lists",
             )
-        konect = self._read_konect_header(len(names))
-        implied = konect or {}
-        named = any(names)
-        if not named and konect is None and str(options.src) != "1" and is_event_log(layout.sample):
-            implied = {"op": 0}
-        reading.names = names
-        with reading.at(layout.data_line - layout.has_header):
-            reading.roles = assign_roles(names, options.columns, implied)
-        if not named and konect is None and options.src is None and reading.roles["src"] == 0:
-            self._doubt_first_column()
+        konect = self._read_konect_header(len(reading.names))
+        logged = not named and str(options.src) != "1" and doubts.is_event_log(layout.sample)
+        implied = {"op": 0} if logged and konect is None else konect
+        with reading.at(top):
+            reading.roles = assign_roles(reading.names, options.columns, implied)
+        self._flags = doubts.FlagWatch(reading) if konect is None else None
+        if konect is None:
+            doubts.check_sample(layout, reading)
         # Ragged rows may be an adjacency list, unless something says that they are edges.
         self._ragged = not named and ("op" in reading.roles or options.format is not None)
         self._convert = Converter(reading, delimiter=layout.delimiter)
@@ -87,10 +70,18 @@ class EdgeList:
             reading.directed = False
         reading.show_first_edge = not named and konect is None and options.header is None
         separator = _DELIMITERS.get(layout.delimiter, repr(layout.delimiter))
-        kind = "KONECT edge list" if konect is not None else "edge list"
-        kind = "event log" if "op" in reading.roles else kind
+        kind = "event log" if "op" in reading.roles else "edge list"
         header = "a header" if layout.has_header else "no header"
+        header = "a KONECT header" if konect is not None else header
         reading.notes[:0] = [f"{kind} separated by {separator}, {header}", self._convert.describe()]
+
+    def _names(self) -> list[str]:
+        layout, previous = self._layout, self._reading.previous
+        if layout.has_header:
+            return layout.names
+        if previous and any(previous.names) and len(previous.names) == len(layout.names):
+            return previous.names  # one table, cut into parts
+        return [""] * max(map(len, layout.sample))
 
     def _read_konect_header(self, width: int) -> dict[str, int] | None:
         """The roles that `% asym positive` and the like give to the columns."""
@@ -115,33 +106,6 @@ class EdgeList:
             reading.notes.append(f"column 3 is {' and '.join(sorted(kinds))}, so it is no weight")
         return implied
 
-    def _doubt_first_column(self) -> None:
-        if starts_with_time(self._layout.sample):
-            raise self._reading.error(
-                self._layout.data_line,
-                "column 1 looks like a time; say --time 1, or --src 1 if it is the source",
-            )
-        if len(self._reading.names) > len(self._reading.roles):
-            self._sources = set()
-            self._reading.final_checks.append(self._check_not_flags)
-
-    def _watch_sources(self, src: Array) -> None:
-        seen = self._sources
-        if seen is None or not len(src):
-            return
-        if arrow.is_text(src) or int(src.max()) > 1 or int(src.min()) < -1:
-            self._sources = None
-        else:
-            seen.update((int(src.min()), int(src.max())))
-            self._rows += len(src)
-
-    def _check_not_flags(self) -> None:
-        if self._sources and len(self._sources) > 1 and self._rows >= _FEWEST_FLAG_ROWS:
-            raise InputError(
-                f"{self._reading.name}: column 1 holds only {sorted(self._sources)}; say --op 1 if "
-                "it marks adds and deletes, or --src 1 if it is the source"
-            )
-
     def parse(self, block: Block) -> Part:
         if not block.data:
             return Part(no_events())
@@ -150,7 +114,8 @@ class EdgeList:
             events = device.decode_lines(block, self._reading, self._layout.delimiter, self._width)
         if events is None:
             events = self._convert(self._without_headers(self._split(block)))
-        self._watch_sources(events.src)
+        if self._flags:
+            self._flags.see(events.src)
         return Part(_separate_sides(events) if self._two_sided and len(events) else events)
 
     def _split(self, block: Block) -> Rows:

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from gpu_lollipop import arrow
 from gpu_lollipop.arrays import Array, to_host
+from gpu_lollipop.columns import INTEGER
 from gpu_lollipop.events import Events
 
 
@@ -24,7 +25,7 @@ class Group:
         if arrow.is_text(ids):
             return arrow.to_numpy(pc.is_in(ids, self._texts))
         if ids.dtype not in self._integers:
-            plain = arrow.select(self._texts, arrow.matches(self._texts, "0|-?[1-9][0-9]{0,19}"))
+            plain = arrow.select(self._texts, arrow.matches(self._texts, INTEGER))
             limits = np.iinfo(ids.dtype)
             fitting = [n for n in map(int, plain.to_pylist()) if limits.min <= n <= limits.max]
             self._integers[ids.dtype] = np.array(fitting, ids.dtype)

@@ -12,16 +12,17 @@ import numpy as np
 from gpu_lollipop import arrow
 from gpu_lollipop.arrays import Array, to_host
 from gpu_lollipop.cells import NUMBER, RowError, plain_arrow, quote
-from gpu_lollipop.columns import parse_ids, to_ids, to_weights
+from gpu_lollipop.columns import INTEGER, parse_ids, to_ids, to_weights
 from gpu_lollipop.errors import InputError
 from gpu_lollipop.events import join
 from gpu_lollipop.readers.blocks import file_chunks, to_blocks
 from gpu_lollipop.readers.fields import Fields, split
 from gpu_lollipop.readers.files import File, list_files
 from gpu_lollipop.readers.layout import find_delimiter, is_comment, sample_of
+from gpu_lollipop.readers.numbers import with_points
 from gpu_lollipop.readers.options import WHITESPACE, ReadOptions
 from gpu_lollipop.readers.reading import Reading
-from gpu_lollipop.readers.rows import Rows, checked, with_points
+from gpu_lollipop.readers.rows import Rows, checked
 from gpu_lollipop.readers.tables import seekable
 from gpu_lollipop.roles import plain
 
@@ -53,7 +54,7 @@ def _seeds(rows: Rows, text_ids: bool) -> list[tuple[Any, float]]:
     ids = rows.columns[0].to_pylist()
     if not text_ids:
         for index, seed in enumerate(ids):
-            if not re.fullmatch("0|-?[1-9][0-9]{0,19}", seed):
+            if not re.fullmatch(INTEGER, seed):
                 cause = f"the seed {quote(seed)} is text, but the graph's ids are integers"
                 raise RowError(np.array([index]), cause)
         ids = list(map(int, ids))

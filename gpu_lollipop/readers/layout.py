@@ -17,9 +17,9 @@ from gpu_lollipop.roles import ROLES, plain, usual_columns
 SAMPLE_ROWS = 200
 TITLE_ROWS = 10  # how far down a header is looked for
 _NUMBER = r"[+-]?[.,]?\d[\d.,]*(?:[eE][+-]?\d+)?"
-_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?:[T ].*)?")
-_VALUE = re.compile(f"{_NUMBER}|{_DATE.pattern}|0x[0-9a-fA-F]+")
-_OP_WORDS = {*ADD_WORDS, *DELETE_WORDS} - {"0", "1", "-1"}
+DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?:[T ].*)?")
+VALUE = re.compile(f"{_NUMBER}|{DATE.pattern}|0x[0-9a-fA-F]+")
+OP_WORDS = {*ADD_WORDS, *DELETE_WORDS} - {"0", "1", "-1"}
 # A cell that a wrong delimiter has left holding several fields.
 _SEVERAL_FIELDS = re.compile(rf"(?:[ad+-]|{_NUMBER})\s+{_NUMBER}(?:\s.*)?")
 
@@ -116,7 +116,7 @@ def find_layout(block: Block, reading: Reading) -> Layout:
     sample = [row for line, row in rows.items() if line >= start]
 
     comment = COMMENT_LINE
-    if delimiter != WHITESPACE and not all(_VALUE.fullmatch(row[0]) for row in sample):
+    if delimiter != WHITESPACE and not all(VALUE.fullmatch(row[0]) for row in sample):
         # A delimited row such as `#python,alice` is an edge, even as the first.
         comment = SPACED_COMMENT_LINE
         for line, row in reversed(_rows(lines[:start], delimiter, comment).items()):
@@ -138,7 +138,7 @@ def _find_header(rows: dict[int, list[str]], width: int, reading: Reading) -> in
     listed = list(rows.values())
     for index, (line, row) in enumerate(list(rows.items())[:TITLE_ROWS]):
         below = listed[index + 1 :]
-        if any(map(_VALUE.fullmatch, row[:2])) and sum(map(bool, row)) >= width:
+        if any(map(VALUE.fullmatch, row[:2])) and sum(map(bool, row)) >= width:
             break
         if sum(map(bool, row)) < 2:
             continue
@@ -152,7 +152,10 @@ def _find_header(rows: dict[int, list[str]], width: int, reading: Reading) -> in
         if {"src", "dst"} <= roles and not recurs:
             return line
         if len(row) == width and not recurs and _heads_values(row, below):
-            if not below[1:] or not _heads_values(below[0], below[1:]):
+            following, rest = below[0], below[1:]
+            above_numbers = all(VALUE.fullmatch(other[0]) for other in rest)
+            titled = all(following) and _heads_values(following, rest)
+            if not (titled and (above_numbers or {"src", "dst"} <= _named_roles(following))):
                 return line
         elif index and len(row) == width and all(row) and not _is_title(listed[index - 1], width):
             break
@@ -161,18 +164,18 @@ def _find_header(rows: dict[int, list[str]], width: int, reading: Reading) -> in
 
 def _heads_values(row: list[str], below: list[list[str]]) -> bool:
     """Whether a row of names lies above columns of numbers or dates."""
-    if any(map(_VALUE.fullmatch, row)) or not below:
+    if any(map(VALUE.fullmatch, row)) or not below:
         return False
     for index, name in enumerate(row):
         cells = [other[index] for other in below if index < len(other) and other[index]]
         named = name.lower() not in ("", "na", "n/a", "nan", "null", "none")
-        if named and 2 * sum(bool(_VALUE.fullmatch(cell)) for cell in cells) > len(cells):
+        if named and 2 * sum(bool(VALUE.fullmatch(cell)) for cell in cells) > len(cells):
             return True
     return False
 
 
 def _is_title(row: list[str], width: int) -> bool:
-    if _VALUE.fullmatch(row[0]) or row[0].lower() in _OP_WORDS:
+    if VALUE.fullmatch(row[0]) or row[0].lower() in OP_WORDS:
         return False
     return len(row) == 1 < width or (len(row) > 2 and not any(row[1:]))
 
@@ -180,9 +183,9 @@ def _is_title(row: list[str], width: int) -> bool:
 def _after_titles(rows: dict[int, list[str]], width: int, first: int) -> int:
     """The first row that is no title: a single cell, or prose above rows of numbers."""
     listed = list(rows.values())
-    numeric = 2 * sum(bool(_VALUE.fullmatch(row[0])) for row in listed) > len(listed)
+    numeric = 2 * sum(bool(VALUE.fullmatch(row[0])) for row in listed) > len(listed)
     for line, row in list(rows.items())[:TITLE_ROWS]:
-        prose = numeric and len(row) != width and not any(map(_VALUE.fullmatch, row[:2]))
+        prose = numeric and len(row) != width and not any(map(VALUE.fullmatch, row[:2]))
         if not (prose or _is_title(row, width)):
             return line
     return first
@@ -195,36 +198,3 @@ def _commented_header(comments: list[str], delimiter: str, width: int) -> list[s
             if width in (0, len(row)) and {"src", "dst"} <= _named_roles(row):
                 return row
     return None
-
-
-def is_event_log(sample: list[list[str]]) -> bool:
-    """Whether the rows are `a u v` and `d u v`, and not edges out of vertices named a and d."""
-    rows = [row for row in sample if len(row) >= 3]
-    if 2 * len(rows) < len(sample) or not rows:
-        return False
-    ops = sum(row[0].lower() in _OP_WORDS or row[0] == "-1" for row in rows)
-    if not any(row[0].lower() in _OP_WORDS for row in rows):
-        return False
-    second, third = (sum(bool(_VALUE.fullmatch(row[i])) for row in rows) for i in (1, 2))
-    if second == 0 and third == len(rows):
-        return False
-    return ops >= len(rows) * (0.5 if second else 0.7)
-
-
-def starts_with_time(sample: list[list[str]]) -> bool:
-    """Whether the rows look like `t u v`: dates, or rising numbers, before two alike columns."""
-    if not sample or any(len(row) < 3 for row in sample):
-        return False
-    if all(_DATE.fullmatch(row[0]) for row in sample):
-        return True
-    if len(sample) < 20 or not all(re.fullmatch(r"[0-9]{1,19}", row[0]) for row in sample):
-        return False
-    first = [int(row[0]) for row in sample]
-    sources, targets, thirds = ({row[index] for row in sample} for index in range(3))
-    return (
-        first == sorted(first)
-        and len(sources) > 1
-        and not sources & (targets | thirds)
-        and len(thirds) > 10  # not ratings
-        and 4 * len(targets & thirds) >= len(targets)
-    )

@@ -51,6 +51,7 @@ class Reading:
     roles: dict[str, int] = field(default_factory=dict)
     date_order: str | None = None
     show_first_edge: bool = False  # the first row might have been a header
+    odd_id: str | None = None  # text among integers
     optional_weights: bool = False  # the format has weights whether or not the graph does
     skipped: dict[str, Skipped] = field(default_factory=dict)
     final_checks: list[Callable[[], None]] = field(default_factory=list)

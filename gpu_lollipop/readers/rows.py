@@ -12,9 +12,10 @@ import pyarrow.compute as pc
 
 from gpu_lollipop import arrow
 from gpu_lollipop.arrays import Array
-from gpu_lollipop.cells import RowError, as_column, quote, refuse
+from gpu_lollipop.cells import RowError, as_column, refuse
 from gpu_lollipop.columns import (
     DELETE_WORDS,
+    INTEGER,
     common_ids,
     narrow,
     parse_ids,
@@ -26,6 +27,7 @@ from gpu_lollipop.dates import AmbiguousDates, settle_order
 from gpu_lollipop.errors import InputError
 from gpu_lollipop.events import Events, concat, no_events
 from gpu_lollipop.readers.filters import Condition
+from gpu_lollipop.readers.numbers import with_points
 from gpu_lollipop.readers.reading import FILTERED, MISSING_ENDPOINT, Reading
 from gpu_lollipop.roles import NO_COLUMN
 from gpu_lollipop.times import Times, to_times
@@ -172,11 +174,24 @@ class Converter:
 
     def _endpoints(self, src: Array, dst: Array) -> list[Array]:
         ids = [self._ids(src, "src"), self._ids(dst, "dst")]
+        if not self._typed and self._reading.options.ids != "text":
+            self._explain_text_ids(ids)
         if self._integers_only:
             for column in filter(arrow.is_text, ids):
                 cause = "{} is a text id after integer ids; start with --ids text"
-                refuse(~arrow.matches(column, "0|-?[1-9][0-9]{0,17}"), column, cause)
+                refuse(~arrow.matches(column, INTEGER), column, cause)
+                refuse(~arrow.matches(column, ".{1,18}"), column, cause)  # beyond 64 bits
         return common_ids(ids) or [arrow.as_text(each) for each in ids]
+
+    def _explain_text_ids(self, ids: list[Array]) -> None:
+        """Among integers, a text id is often a slip, so the first is named."""
+        reading = self._reading
+        for column in filter(arrow.is_text, ids):
+            if (
+                reading.odd_id is None
+                and arrow.matches(column[:9], INTEGER).sum() > len(column[:9]) // 2
+            ):
+                reading.odd_id = column[int(np.argmin(arrow.matches(column, INTEGER)))].as_py()
 
     def _ids(self, column: Array, role: str) -> Array:
         as_text = self._reading.options.ids == "text"
@@ -191,22 +206,6 @@ class Converter:
 
     def _with_points(self, column: Array) -> Array:
         return with_points(column, self._delimiter)
-
-
-def with_points(column: Array, delimiter: str) -> Array:
-    """Numbers written with a decimal comma, rewritten with a point."""
-    if not arrow.is_text(column) or not (arrow.to_bytes(column)[0] == ord(",")).any():
-        return column
-    comma = arrow.matches(column, r"[+-]?\d*,\d+(?:[eE][+-]?\d+)?")
-    if not comma.any():
-        return column
-    grouped = arrow.matches(column, r"[+-]?[1-9]\d{0,2},\d{3}")
-    settled = delimiter == ";" or (comma & ~grouped).any()
-    if not settled or arrow.matches(column, r"[+-]?\d*\.\d+").any():
-        rows = np.flatnonzero(comma)
-        value = quote(column[int(rows[0])].as_py())
-        raise RowError(rows, f"the comma in {value} could mark decimals or thousands")
-    return pc.if_else(arrow.from_numpy(comma), pc.replace_substring(column, ",", "."), column)
 
 
 def fixed_converter(reading: Reading, format: str, weighted: bool) -> Converter:

@@ -253,6 +253,8 @@ class Source:
             first = self._shape[1]
             src, dst = (quote(arrow.as_text(ids)[0].as_py()) for ids in (first.src, first.dst))
             notes.append(f"first edge: {src} -> {dst} (use --header if those are column names)")
+        if odd := next((each.odd_id for each in self._readings if each.odd_id), None):
+            notes.append(f"the ids are text, because {quote(odd)} is not a plain integer")
         if not self._store.in_order:
             notes.append("the rows were not in time order, and were sorted")
         for kind, rows in self.skipped.items():
