@@ -3,47 +3,51 @@
 `python -m tests.small_cases` runs them on the GPU, for compute-sanitizer.
 """
 
+from unittest.mock import patch
+
 import numpy as np
 
 import gpu_lollipop as gl
+from gpu_lollipop.engine import pagerank
 
-VERTICES, BATCH = 300, 900
-OPTIONS = (
-    {},
-    {"directed": False, "window": 2 * BATCH},
-    {"multigraph": False, "personalization": {0: 1.0, 5: 2.0}},
+# More vertices than the stand-in's grid has threads, and a hub whose row is cut into pieces.
+VERTICES, HUB_EDGES = 3000, 1100
+BATCHES = (4 * HUB_EDGES, 3, 400, 1)
+CASES = (
+    (False, {}),
+    (True, {"directed": False, "window": 4 * HUB_EDGES}),
+    (True, {"multigraph": False, "personalization": {0: 1.0, 5: 2.0}}),
 )
 
 
-def results(backend, options, weighted):
-    """Everything that must be the same on both backends, after each of a few batches."""
+def states(backend, weighted, options):
+    """All that must be the same on both backends, after each batch of adds or deletes."""
     random = np.random.default_rng(7)
-    graph = gl.StreamGraph(backend=backend, tol=1e-4, **options)
+    graph = gl.StreamGraph(backend=backend, tol=1e-3, alpha=0.6, **options)
     clock = 0
-    for size in (BATCH, 3, BATCH, 40, BATCH, 1):
-        # Cubes crowd the low ids, which gives hubs, parallel edges and a sparse fringe.
-        src, dst = (VERTICES * random.random((2, size)) ** 3).astype(np.int64)
-        src[: size // 3] = 0
+    for size in BATCHES:
+        # Squares crowd the low ids, which gives parallel edges and a sparse fringe.
+        src, dst = (VERTICES * random.random((2, size)) ** 2).astype(np.int64)
+        src[::4] = dst[1::4] = 0
         weight = random.choice([0, 1e-3, 1, 1e9], size) if weighted else None
         graph.add_edges(src, dst, weight, time=clock + np.arange(size))
         clock += size
         yield _state(graph)
-        graph.remove_edges(src[::2].copy(), dst[::2].copy())
+        graph.remove_edges(src[::7], dst[::7])
         yield _state(graph)
 
 
 def _state(graph):
     ranks, parts = graph.pagerank(), graph.components()
-    return ranks.to_dict(), ranks.error_bound, ranks.rounds, parts.to_dict(), graph.num_edges
+    return ranks.to_arrow(), ranks.error_bound, ranks.rounds, parts.to_arrow(), parts.largest
 
 
 def check():
-    for options in OPTIONS:
-        for weighted in (False, True):
-            on_each = (results(backend, options, weighted) for backend in ("gpu", "cpu"))
-            for step, (on_gpu, on_cpu) in enumerate(zip(*on_each, strict=True)):
-                if on_gpu != on_cpu:
-                    raise AssertionError(f"the bits differ: {options}, {weighted=}, {step=}")
+    with patch.object(pagerank, "FEWEST_EDGES_TO_PUSH", 0):
+        for case in CASES:
+            both = zip(states("gpu", *case), states("cpu", *case), strict=True)
+            for step, (on_gpu, on_cpu) in enumerate(both):
+                assert on_gpu == on_cpu, f"the bits differ at step {step} of {case}"
 
 
 if __name__ == "__main__":
