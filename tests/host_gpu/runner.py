@@ -23,8 +23,8 @@ BUILDS = HERE.parents[1] / "build" / "host_gpu"
 # Set in a process that has AddressSanitizer preloaded.
 SANITIZE = "HOST_GPU_SANITIZE"
 # Beside bounds: what a CPU lets pass, but a GPU faults on or answers differently.
-# Not shifts: with that check, g++ 12 miscompiles `(c ? a : b)[i >> 1]`.
-SANITIZERS = "address,alignment,float-cast-overflow,integer-divide-by-zero"
+# Not shifts or division: with those checks, g++ 12 miscompiles `(c ? a : b)[i >> 1]`.
+SANITIZERS = "address,alignment,float-cast-overflow"
 
 DTYPES = {f"{sign}{8 * size}": np.dtype(f"{sign}{size}") for sign in "iu" for size in (1, 2, 4, 8)}
 DTYPES |= {"double": np.dtype(float), "bool": np.dtype(bool)}
