@@ -35,6 +35,10 @@ class Counters:
         """Run out of memory once, at the `number`th allocation from now. 1 is the next."""
         self._failing_allocation = self.allocations + number
 
+    @property
+    def failure_pending(self):
+        return self.allocations < (self._failing_allocation or 0)
+
     def allocate(self, size):
         self.allocations += 1
         if self.allocations == self._failing_allocation:
