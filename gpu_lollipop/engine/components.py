@@ -83,8 +83,8 @@ class Connectivity:
         damaged = damaged[old_root]
         tree[cut] = -1
         survivors = tree.copy()
-        xp.copyto(parent, xp.arange(len(parent), dtype=np.int32), where=damaged)
-        xp.copyto(tree, -1, where=damaged)
+        parent[:] = xp.where(damaged, xp.arange(len(parent), dtype=np.int32), parent)
+        tree[:] = xp.where(damaged, -1, tree)
         backend.link_edges(forest, unpacked(survivors), damaged & (survivors != -1))
 
         roots, sizes, _ = self._summarize(parent, None)

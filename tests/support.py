@@ -1,0 +1,72 @@
+"""Shared by the engine's tests."""
+
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+from gpu_lollipop import checking
+from gpu_lollipop.arrays import to_host
+from gpu_lollipop.engine import components, ids, pagerank, store
+
+
+@contextmanager
+def large_graph_paths():
+    """Make small graphs push frontiers, repair forests and reclaim, as large ones do."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(pagerank, "FEWEST_EDGES_TO_PUSH", 0)
+        patch.setattr(pagerank, "PUSH_COST", 1.5)
+        patch.setattr(pagerank, "COLD_ROUNDS", 0)
+        patch.setattr(components, "MOST_REPAIRED_SHARE", 1e9)
+        patch.setattr(store, "FEWEST_RECLAIMED", 2)
+        patch.setattr(ids, "SMALLEST_SLICE", 3)
+        yield
+
+
+def bits(graph):
+    """Everything that must be identical between backends, runs and a save and load."""
+    ranks, parts = graph.pagerank(), graph.components()
+    return (
+        ranks.vertices.tolist(),
+        ranks.scores.tobytes(),
+        (ranks.error_bound, ranks.rounds, ranks.edges_visited),
+        (parts.labels.tolist(), parts.count, parts.largest),
+    )
+
+
+def assert_right(graph):
+    ranks = graph.pagerank()
+    verdict = checking.check(graph, ranks, graph.components())
+    assert verdict.ok, verdict.message
+    assert ranks.error_bound <= graph.tol
+    return ranks
+
+
+def assert_inflow_exact(graph):
+    """After a query: each vertex's inflow is, to the last bit, what its in-edges carry."""
+    edges, solver = graph._store.log.live_edges(), graph._pagerank
+    src, dst = to_host(edges.ends).reshape(-1, 2).T
+    weight = np.ones(len(src)) if edges.weight is None else to_host(edges.weight)
+    if not graph.directed:
+        back = src != dst
+        src, dst, weight = np.r_[src, dst[back]], np.r_[dst, src[back]], np.r_[weight, weight[back]]
+    carried = to_host(solver.memory.sent)[src]
+    if graph.weighted:
+        carried = np.rint(weight * carried * carried).astype(np.int64)
+    expected = np.zeros(len(solver._inflow), np.int64)
+    np.add.at(expected, dst, carried)
+    assert np.array_equal(to_host(solver._inflow), expected)
+
+
+def skewed_batches(seed, batches, size, vertices, deletes=0.3, weighted=False):
+    """Frames of events on a graph with hubs and twins. Deletes name earlier adds."""
+    rng = np.random.default_rng(seed)
+    pairs = (vertices * rng.random((batches * size, 2)) ** 4).astype(np.int64)
+    delete = rng.random(len(pairs)) < deletes
+    pairs[delete] = pairs[(rng.random(len(pairs)) * np.arange(len(pairs))).astype(int)[delete]]
+    for rows in np.split(np.arange(len(pairs)), batches):
+        frame = {"src": pairs[rows, 0], "dst": pairs[rows, 1], "op": 1 - delete[rows]}
+        frame["time"] = rows - rng.integers(0, 3 * size, size) * (rng.random(size) < 0.1)
+        if weighted:
+            frame["weight"] = rng.lognormal(0, 8, size) * (rng.random(size) < 0.95)
+        yield frame
