@@ -146,7 +146,7 @@ def test_ids_read_back_exactly(name, ids):
     "awkward",
     [
         *["New York", 'say "hi"', "#tag", "%x", "//x", "1:", "a,b", "a;b", "a|b", "a\tb"],
-        *["a\nb", " a ", "&#34;", ""],
+        *["a\nb", " a ", "&#34;", "a\xa0", "a\rb", ""],
     ],
 )
 def test_an_awkward_id_reads_back_or_is_refused(folder, name, awkward):
@@ -155,7 +155,7 @@ def test_an_awkward_id_reads_back_or_is_refused(folder, name, awkward):
     if result.exit_code == 0:
         assert edges(read(name)) == edges(read(path))
     else:
-        assert name in WORD_FORMATS or awkward in ("a\nb", " a ", "")
+        assert name in WORD_FORMATS or awkward in ("", "a\rb")
         assert name != "g.parquet"
         assert f"the id {awkward!r} would not read back" in result.output
         assert not (folder / name).exists()

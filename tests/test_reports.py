@@ -136,6 +136,7 @@ def test_only_times_that_look_like_unix_time_become_dates():
     assert Timeline.of([START * 1000], [1]).x == day
     assert Timeline.of([20, 40], [1, 2]).x == [20, 40]
     assert Timeline.of([None, None], [1, 2]).x == [1, 2]
+    assert Timeline.of([*day, datetime(9999, 12, 31, tzinfo=UTC)], [1, 2]).x == [1, 2]
 
 
 @pytest.mark.parametrize("log", ["", "1 2\n"])
@@ -150,7 +151,8 @@ def test_the_compare_page_gives_the_verdict_and_the_totals(pages, comparison):
     assert comparison.verdict in page.texts
     assert {f"Error against {x}" for x in ("rounds", "edges visited", "seconds")} < set(page.texts)
     totals = page.after("The whole stream", 8 * (len(comparison.methods) + 1))
-    assert totals[9::8] == [f"{comparison.total(each).rounds:,}" for each in comparison.methods]
+    rounds = [comparison.total(method).rounds for method in comparison.methods]
+    assert totals[9::8] == [f"{count:,}" if count else "-" for count in rounds]
 
 
 def test_the_compare_page_opens_on_the_first_difference(comparison, tmp_path):

@@ -6,7 +6,7 @@ import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 import numpy as np
@@ -74,7 +74,7 @@ def chart(
     with style.context(["default", _STYLE | {"svg.hashsalt": title}]):
         figure = Figure(figsize=SIZES[per_row], layout="constrained")
         axes = figure.subplots()
-        for each in series:
+        for each in reversed(series):  # the first is on top
             _draw(axes, each, x_scale == "log", y_scale == "log")
         if limit is not None:
             axes.axhline(limit, color="#1c2430", linestyle="dotted", linewidth=1)
@@ -116,9 +116,9 @@ def _draw(axes: Any, series: Series, log_x: bool, log_y: bool) -> None:
 
 
 def _date_axis(axes: Any, first: datetime, last: datetime, per_row: int) -> None:
-    if first == last:  # left alone, Matplotlib shows four years around a single instant
-        middle = axes.convert_xunits(first)
-        axes.set_xlim(middle - 1, middle + 1)
+    # The whole run, whichever part of it has data, or two days around a single instant.
+    margin = (last - first) / 30 or timedelta(days=1)
+    axes.set_xlim(first - margin, last + margin)
     locator: Any = dates.AutoDateLocator  # Matplotlib leaves its date classes unannotated
     formatter: Any = dates.ConciseDateFormatter
     ticks = locator(UTC, minticks=3, maxticks=12 if per_row == 1 else 7)

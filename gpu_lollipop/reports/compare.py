@@ -63,11 +63,10 @@ def _equality(equal: bool | None, unknown: str = "") -> str:
     return unknown if equal is None else "equal" if equal else "differ"
 
 
-def _series(comparison: Comparison, method: str, x: list[float], y: list[float]) -> Series:
+def _series(method: str, x: list[float], y: list[float]) -> Series:
     label, color = _METHODS[method]
-    # Equal bits put the CPU's line exactly on the GPU's, which then shows through the dashes.
-    dashed = method == "cpu" and "gpu" in comparison.methods
-    return Series(label, x, y, color, "dashed" if dashed else "solid")
+    # Equal bits put the GPU's line exactly on the CPU's, which then shows through the dashes.
+    return Series(label, x, y, color, "dashed" if method == "gpu" else "solid")
 
 
 def _featured(comparison: Comparison) -> int:
@@ -87,9 +86,7 @@ def _convergence(comparison: Comparison, timeline: Timeline) -> Html:
 
     def curves(x: str, y: str) -> list[Series]:
         return [
-            _series(
-                comparison, method, *([getattr(step, name) for step in steps] for name in (x, y))
-            )
+            _series(method, *([getattr(step, name) for step in steps] for name in (x, y)))
             for method, steps in stepped.items()
         ]
 
@@ -149,8 +146,11 @@ def _convergence(comparison: Comparison, timeline: Timeline) -> Html:
 
 
 def _figures(result: Solve | Total) -> list[str]:
+    # Methods from other libraries do not count their work.
+    work = (f"{count:,}" if count else "-" for count in (result.rounds, result.edges_visited))
     return [
-        *(f"{result.rounds:,}", f"{result.edges_visited:,}", page.duration(result.seconds)),
+        *work,
+        page.duration(result.seconds),
         *(f"{result.error_bound:.2e}", f"{result.l1_error:.2e}"),
         *(f"{result.top_overlap:.0%}", f"{result.rank_biased_overlap:.4f}"),
     ]
@@ -172,7 +172,6 @@ def _over_time(comparison: Comparison, timeline: Timeline) -> Html:
     def curves(value: Callable[[Solve], float]) -> list[Series]:
         return [
             _series(
-                comparison,
                 method,
                 timeline.x,
                 [value(s.solves[method]) for s in comparison.snapshots],

@@ -28,11 +28,15 @@ def write_run_report(
     points = history.points
     timeline = Timeline.of([p.time for p in points], [p.events for p in points])
     parts = [_facts(history, final_snapshot, timeline)]
-    if len(points) < 2:
-        parts.append(page.paragraph("Pass --every or --every-events to see change over time."))
     if history.stride > 1:
         notes = [*notes, f"The charts show one snapshot in {history.stride}, and the last."]
-    if points:
+    if len(points) < 2:
+        parts += [
+            page.paragraph("Pass --every or --every-events to see change over time."),
+            page.section("Leaders", _standings(history, final_snapshot)),
+            _components(history, final_snapshot),
+        ]
+    else:
         parts += [
             _leaders(history, final_snapshot, timeline),
             _watched(history, timeline),
@@ -59,18 +63,23 @@ def _facts(history: History, final: Snapshot, timeline: Timeline) -> Html:
     )
 
 
-def _leaders(history: History, final: Snapshot, timeline: Timeline) -> Html:
+def _standings(history: History, final: Snapshot) -> Html:
     leaders = final.pagerank.top(history.top)
+    leaders += [(v, final.pagerank[v]) for v in history.watch[:MAX_WATCHED] if v in final.pagerank]
+    ranked = dict(leaders).items()
     rows = (
-        [place, vertex, f"{score:.6g}", final.components[vertex]]
-        for place, (vertex, score) in enumerate(leaders, 1)
+        [place if place <= history.top else "watched", v, f"{score:.6g}", final.components[v]]
+        for place, (v, score) in enumerate(ranked, 1)
     )
-    standings = page.section(
+    return page.section(
         "At the last snapshot",
         page.table(["place", "vertex", "pagerank", "component"], rows, ["vertex", "component"]),
         level=3,
     )
-    drawn = [vertex for vertex, _ in leaders[: len(COLORS)]]
+
+
+def _leaders(history: History, final: Snapshot, timeline: Timeline) -> Html:
+    drawn = [vertex for vertex, _ in final.pagerank.top(min(history.top, len(COLORS)))]
     scores, places = _lines(history, drawn, timeline)
     return page.section(
         "Leaders",
@@ -78,7 +87,7 @@ def _leaders(history: History, final: Snapshot, timeline: Timeline) -> Html:
         legend(scores),
         timeline.chart("Their place in the ranking", places, y_scale="place"),
         page.paragraph(f"A line breaks where its vertex is outside the first {KEPT_PLACES}."),
-        page.row(standings, _reigns(history, timeline)),
+        page.row(_standings(history, final), _reigns(history, timeline)),
     )
 
 

@@ -14,6 +14,8 @@ from gpu_lollipop.reports.page import Html, moment
 # The span is narrower than the step between units, so at most one unit fits.
 UNIX_TIMES = (315_532_800, 4_102_444_800)
 _PER_SECOND = (1, 10**3, 10**6, 10**9)
+# A placeholder such as 9999-12-31 would push an axis's margins off Matplotlib's calendar.
+PLOTTED_YEARS = range(500, 9000)
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +26,7 @@ class Timeline:
 
     @classmethod
     def of(cls, times: Sequence[Any], events: Sequence[int]) -> Timeline:
-        if not times or None in times or (len(times) > 1 and len(set(times)) == 1):
+        if not _plottable(times):
             return cls(list(events), "events", [f"event {count:,}" for count in events])
         if not isinstance(times[0], datetime):
             first, last = UNIX_TIMES
@@ -37,3 +39,10 @@ class Timeline:
     def chart(self, title: str, series: Sequence[charts.Series], **options: Any) -> Html:
         scale: charts.Scale = "count" if self.label == "events" else "linear"
         return charts.chart(title, series, self.label, x_scale=scale, **options)
+
+
+def _plottable(times: Sequence[Any]) -> bool:
+    if not times or None in times or (len(times) > 1 and len(set(times)) == 1):
+        return False
+    dates = [time for time in times if isinstance(time, datetime)]
+    return len(dates) in (0, len(times)) and all(date.year in PLOTTED_YEARS for date in dates)

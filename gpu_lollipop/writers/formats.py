@@ -127,8 +127,9 @@ def _holding(features: str) -> frozenset[str]:
 
 
 # Whitespace formats have no quoting: these would split a field, or turn a row into a comment.
-_NOT_A_WORD = r'[\s,;|"\x00]|^([#%\x{FEFF}]|//)|^(\d+:)?$'
-_NOT_A_CELL = r"^$|\x00"
+_NOT_A_WORD = r'[\pZ\p{Cc}\x{FEFF},;|"]|^([#%]|//)|^(\d+:)?$'
+_NOT_A_CELL = r"^$|[\x00\r]"
+_NOT_A_LABEL = r"^$|\x00"
 _EVENTS = _holding("op weight time")
 _WHOLE_GRAPH = _holding("weight direction isolated")
 
@@ -151,7 +152,7 @@ FORMATS = {
         Format("csv", (".csv",), _csv, _EVENTS, _NOT_A_CELL),
         Format("tsv", (".tsv",), partial(_csv, delimiter="\t"), _EVENTS, _NOT_A_CELL),
         Format("parquet", (".parquet", ".pq"), _parquet, _EVENTS),
-        Format("pajek", (".net", ".paj"), _pajek, _WHOLE_GRAPH),
+        Format("pajek", (".net", ".paj"), _pajek, _WHOLE_GRAPH, _NOT_A_LABEL),
         Format("mtx", (".mtx", ".mm"), _matrix_market, _WHOLE_GRAPH),
         Format("graphml", (".graphml",), _graphml, _WHOLE_GRAPH | {"time"}),
     )

@@ -14,7 +14,7 @@ from gpu_lollipop.writers.atomic import PathLike, replacing
 # Text that a spreadsheet would evaluate. `@name` and `-1` are harmless and stay as they are.
 _FORMULA = r"(?s)^(=|[+\-@].*[(|!])"
 # Besides CSV's own marks: what a reader could take for another delimiter, padding or a comment.
-_NEEDS_QUOTES = r'[",;|\t\r\n]|^([\s#%\x{FEFF}]|//)|\s$|^$'
+_NEEDS_QUOTES = r'[",;|\p{Cc}\x{FEFF}]|^([\pZ#%]|//)|\pZ$|^$'
 
 
 def is_parquet(path: PathLike) -> bool:
