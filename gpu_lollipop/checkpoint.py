@@ -89,11 +89,10 @@ class Checkpoint:
         replay.graph.save(self.path, {_ATTACHMENT: attachment})
 
     def _attachment_of(self, graph: StreamGraph) -> dict[str, Any]:
-        if not isinstance(graph.attachment, dict) or _ATTACHMENT not in graph.attachment:
+        if (saved := _checkpoint_in(graph)) is None:
             raise InputError(
                 f"{self.path} is a saved graph, not a checkpoint; --from-state carries on from it"
             )
-        saved: dict[str, Any] = graph.attachment[_ATTACHMENT]
         for name in sorted(saved["settings"].keys() | self._settings.keys()):
             then, now = saved["settings"].get(name), self._settings.get(name)
             if then != now:
@@ -145,6 +144,22 @@ class Checkpoint:
         return InputError(
             f"cannot resume from {self.path}: {cause}. Undo that, or delete it to start again"
         )
+
+
+def load_state(path: str, backend: str) -> StreamGraph:
+    """A saved graph to start from. A checkpoint will do only if it holds all that its run read."""
+    graph = StreamGraph.load(path, backend=backend)
+    saved = _checkpoint_in(graph)
+    if saved and graph.events < saved["events_before_input"] + saved["read"]["events"]:
+        raise InputError(
+            f"{path} is a checkpoint from before the end of its input; "
+            "run its command again with --save-state, and start from that file"
+        )
+    return graph
+
+
+def _checkpoint_in(graph: StreamGraph) -> dict[str, Any] | None:
+    return graph.attachment.get(_ATTACHMENT) if isinstance(graph.attachment, dict) else None
 
 
 def _shown(setting: object) -> str:

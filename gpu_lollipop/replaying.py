@@ -220,7 +220,9 @@ class Replay:
         if cut.boundary is not None:
             self.graph.advance(cut.boundary)
         self._seconds += perf_counter() - started
-        if not cut.due or self.at_snapshot:
+        # Only a snapshot by count can already have been taken at a boundary.
+        may_repeat = cut.boundary is None or self.schedule.every_events is not None
+        if not cut.due or (may_repeat and self.at_snapshot):
             return None
         self._reported = self._moment()
         return self.snapshot()

@@ -26,6 +26,8 @@ MAX_SNAPSHOTS_IN_A_GAP = 250_000
 MAX_QUIET_SNAPSHOTS = 10_000_000
 # One pass over this many ticks costs about as much as the call that makes it.
 _FIRST_SEARCH = 4096
+# Live input may trickle in one event at a time, and each piece costs about a kilobyte.
+_MOST_PIECES = 1024
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +87,8 @@ class Schedule:
             if stop > start:
                 self._held.append(chunk[start:stop])
                 self.held += stop - start
+                if len(self._held) > _MOST_PIECES:
+                    self._held = [concat(self._held)]
             if chunk.time is not None and stop < limit:
                 boundary = self._pass_boundary(chunk.time, stop)
                 yield Cut(self.release(), True, boundary)

@@ -160,6 +160,8 @@ def test_missing_rows_and_foreign_files_are_refused(log, tmp_path):
     invoke(*resumable, "--save-state", "graph.state")
     (tmp_path / "run/run.ckpt.timeseries").unlink()
     assert "run.ckpt.timeseries" in refusal(*resumable)
+    assert "--save-state" in refusal("run", log, "--from-state", "run/run.ckpt")
+    assert "absent.state" in refusal("run", log, "--from-state", "absent.state")
     assert "--from-state" in refusal("run", log, "--checkpoint", "graph.state")
     notes = write_log(tmp_path / "notes.txt", ["not a checkpoint\n"])
     assert "notes.txt" in refusal("run", log, "--checkpoint", notes)

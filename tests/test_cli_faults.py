@@ -95,5 +95,6 @@ def test_a_closed_pipe_is_quiet_and_files_are_still_written(log, tmp_path, optio
         os.close(writer)
         errors = process.communicate(timeout=PATIENCE)[1]
     assert process.returncode == 0
-    assert "pipe" not in errors.lower()
+    assert "Broken pipe" not in errors
+    assert "Error" not in errors
     assert (tmp_path / "out.csv").exists() == ("-o" in options)

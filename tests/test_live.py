@@ -97,3 +97,13 @@ def test_a_checkpoint_in_use_is_refused(tmp_path):
     with spawn(*options, "--follow", "--json") as process:
         next_snapshot(process)
         assert "another run" in refusal(*options)
+
+
+def test_a_rotated_log_is_carried_on_from_the_checkpoint(tmp_path):
+    log = write_log(tmp_path / "log.txt", ["1 2\n", "2 3\n", "3 4\n"])
+    options = ("--follow", "--json", "--every-events", 2, "--checkpoint", "run.ckpt")
+    with spawn("run", log, *options) as process:
+        next_snapshot(process)
+        write_log(tmp_path / "new.txt", ["4 5\n"]).replace(log)
+        assert process.wait(PATIENCE) == 2
+    assert "4 edges" in invoke("run", log, "--from-state", "run.ckpt").stdout

@@ -90,6 +90,7 @@ def test_every_snapshot_matches_networkx(tmp_path, backend):
 def test_cuts_do_not_depend_on_chunks(monkeypatch, chunk_rows):
     monkeypatch.setattr(scheduling, "BATCH_EVENTS", 16)
     monkeypatch.setattr(scheduling, "_FIRST_SEARCH", 2)
+    monkeypatch.setattr(scheduling, "_MOST_PIECES", 3)
     ids = np.arange(300)
     times = ids * 3 + np.random.default_rng(1).integers(0, 9, 300)
     events = to_events(ids, ids, time=times)

@@ -13,7 +13,7 @@ from gpu_lollipop.cli.interrupts import interrupts
 from gpu_lollipop.cli.terminal import notice
 from gpu_lollipop.errors import BackendError, DeviceMemoryError, InputError
 
-SUCCESS, FAILED, BAD_INPUT = 0, 1, 2
+FAILED, BAD_INPUT = 1, 2
 TRACEBACK_VARIABLE = "GPU_LOLLIPOP_TRACEBACK"
 
 Parameters = ParamSpec("Parameters")
@@ -44,7 +44,8 @@ def guarded(command: Callable[Parameters, None]) -> Callable[Parameters, None]:
                 sys.stdout.flush()
             except OSError:
                 discard_standard_output()
-            raise typer.Exit(BAD_INPUT if isinstance(error, InputError) else FAILED) from None
+            misuse = isinstance(error, InputError | FileNotFoundError | IsADirectoryError)
+            raise typer.Exit(BAD_INPUT if misuse else FAILED) from None
 
     return call
 

@@ -65,14 +65,16 @@ def _translate(
 
 def _target_column(file: str) -> int:
     """Lollipop counts positions from the target, which comes third in an `a u v` log."""
-    from gpu_lollipop.readers import ReadOptions, blocks, files, layout, reading
+    from gpu_lollipop.readers import ReadOptions, blocks, doubts, files, layout, reading
+    from gpu_lollipop.roles import usual_columns
 
     part = files.list_files(file)[0]
-    block = next(blocks.to_blocks(blocks.file_chunks(part), part.name, None), None)
-    sample = (
-        layout.find_layout(block, reading.Reading(part.name, ReadOptions())).sample if block else []
-    )
-    return 3 if layout.is_event_log(sample) else 2
+    for block in blocks.to_blocks(blocks.file_chunks(part), part.name, None):
+        found = layout.find_layout(block, reading.Reading(part.name, ReadOptions()))
+        if named := usual_columns(found.names, "dst"):
+            return named[0] + 1
+        return 3 if doubts.is_event_log(found.sample) else 2
+    return 2
 
 
 def _after(column: int, position: int) -> str | None:

@@ -10,7 +10,7 @@ from time import monotonic
 from typing import Any
 
 from gpu_lollipop import backend, profiling
-from gpu_lollipop.checkpoint import Checkpoint
+from gpu_lollipop.checkpoint import Checkpoint, load_state
 from gpu_lollipop.cli import summary
 from gpu_lollipop.cli.failures import RunFailedError, discard_standard_output
 from gpu_lollipop.cli.interrupts import interrupts
@@ -27,7 +27,6 @@ from gpu_lollipop.cli.run import Plan
 from gpu_lollipop.cli.terminal import announce_first_run, notice
 from gpu_lollipop.errors import InputError, ToleranceError
 from gpu_lollipop.events import Events
-from gpu_lollipop.graph import StreamGraph
 from gpu_lollipop.replaying import Replay, Snapshot
 from gpu_lollipop.writers import write_results
 from gpu_lollipop.writers.atomic import STANDARD_OUTPUT, check_outputs
@@ -109,7 +108,7 @@ class _Run:
         graph = self._checkpoint.graph if self._checkpoint else None
         resuming = graph is not None
         if graph is None and state.from_state is not None:
-            graph = StreamGraph.load(state.from_state, backend=backend_name)
+            graph = load_state(state.from_state, backend_name)
         self.replay = cleanup.enter_context(
             Replay(
                 plan.inputs,
@@ -146,6 +145,7 @@ class _Run:
         self._saved_at = monotonic()
         self._saved_events = self.replay.graph.events
         self._printing = outputs.json
+        self._read_error: InputError | None = None
 
     def steps(self) -> Iterator[None]:
         """Replay to the end of the input, yielding wherever progress can be shown."""
@@ -165,12 +165,14 @@ class _Run:
                     self._save()
                 yield
         except InputError as error:
-            # The good events before a bad line of standard input cannot be read again.
+            # The good events before a refused one cannot be read from a pipe again.
             if self.replay.from_stdin and not isinstance(error, ToleranceError):
                 self._save()
             raise
         # Before the last snapshot, which a longer log would not have had.
         self._save()
+        if self._read_error is not None:
+            raise self._read_error
 
     def finish(self) -> Snapshot:
         if snapshot := self.replay.finish():
@@ -204,10 +206,14 @@ class _Run:
 
     def _until_stopped(self) -> Iterator[Events]:
         """Live input ends when we are told to stop, with every event taken from it applied."""
-        for chunk in self._chunks:
-            yield chunk
-            if interrupts.stop_asked:
-                return
+        try:
+            for chunk in self._chunks:
+                yield chunk
+                if interrupts.stop_asked:
+                    break
+        except InputError as error:  # from the reader: a bad line, or a rotated file
+            self._read_error = error
+        self.replay.flush()
 
     def _record(self, snapshot: Snapshot) -> None:
         self._check(snapshot)

@@ -135,6 +135,8 @@ def _changes(changes: Changes, ranked: bool) -> list[tuple[str, str]]:
         for label, moves in (("Rose", changes.risers), ("Fell", changes.fallers)):
             lines = [f"{move.vertex}: {move.before:.4g} to {move.after:.4g}" for move in moves]
             rows += _labelled(label, lines)
+        if not changes.risers and not changes.fallers:
+            rows.append(("Scores", "none moved by more than the error bounds"))
     for label, way, groups, count in (
         ("Merged", "from", changes.merges, changes.merge_count),
         ("Split", "into", changes.splits, changes.split_count),
