@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -169,14 +170,7 @@ def _signs(texts: Array) -> Array:
 
 
 def to_floats(column: Array, name: str) -> Array:
-    """A column from `as_column` as float64, with NaN where a value is missing."""
-    if type(column) is list:
-        if set(map(type, column)) <= {int, float}:
-            try:
-                return np.array(column, np.float64)
-            except OverflowError:
-                pass
-        column = list_as_text(column)
+    """An array or Arrow column as float64, with NaN where a value is missing."""
     if not isinstance(column, pa.Array):
         return column.astype(np.float64, copy=False)
     texts = column if arrow.is_text(column) else arrow.as_text(column)
@@ -192,9 +186,18 @@ def to_floats(column: Array, name: str) -> Array:
     return arrow.to_numpy(numbers)
 
 
+def _floats_or_text(values: list[Any]) -> Array:
+    if set(map(type, values)) <= {int, float}:
+        with suppress(OverflowError):
+            return np.array(values, np.float64)
+    return list_as_text(values)
+
+
 def to_weights(values: Any, delete: Array | None = None) -> Array:
     """Weights as float64, finite and >= 0. A delete needs none, and is given 0."""
     column = as_column(values, "weight")
+    if type(column) is list:
+        column = _floats_or_text(column)
     if delete is not None and arrow.is_text(column):
         column = arrow.fill(column, delete, "0")
     weight = to_floats(column, "weight")

@@ -17,6 +17,7 @@ from gpu_lollipop.readers.blocks import LONGEST_LINE, Block, count_byte
 from gpu_lollipop.readers.options import WHITESPACE
 from gpu_lollipop.readers.reading import COMMENT, Reading
 
+_PADDING = " \t\v\f\xa0\u202f\u3000"
 COMMENT_LINE = r"(?:#|%|//).*"
 # Where ids are text, `#python` is one and only `# python` is a comment.
 SPACED_COMMENT_LINE = r"(?:#+|%+|//)(?:\s.*)?"
@@ -106,7 +107,7 @@ def split(
         values = rows.values
     else:
         rows = pc.split_pattern(texts, delimiter)
-        values = pc.utf8_trim_whitespace(rows.values)
+        values = pc.utf8_trim(rows.values, _PADDING)
     bounds = arrow.to_numpy(rows.offsets).astype(np.int64)
     fields = Fields(values, bounds[:-1], np.diff(bounds), lines)
     if reading and b'"' in block.data and delimiter != "\t":  # TSV need not escape its quotes
@@ -136,7 +137,7 @@ def split_regular(
     None unless every line has `width` fields and `split` would find the same ones.
     """
     data, spaced = block.data, delimiter == WHITESPACE
-    if _has_comment(data):
+    if _has_comment(data) or b"\v" in data or b"\f" in data:
         return None
     if spaced and b"\t" in data:
         data = data.replace(b"\t", b" ")
@@ -170,10 +171,13 @@ def split_regular(
     if has_quotes and len(table) != count_byte(data, "\n"):
         return None
     if b" " in data or not data.isascii() or (delimiter != "\t" and b"\t" in data):
-        trimmed = {index: pc.utf8_trim_whitespace(column) for index, column in columns.items()}
+        trimmed = {index: pc.utf8_trim(column, _PADDING) for index, column in columns.items()}
         if has_quotes and any(not trimmed[index].equals(columns[index]) for index in wanted):
             return None  # padding inside quotes belongs to the value
-        return trimmed
+        columns = trimmed
+    blank = arrow.is_blank(columns[wanted[0]])
+    if blank.any() and np.logical_and.reduce(list(map(arrow.is_blank, columns.values()))).any():
+        return None  # perhaps an empty row
     return columns
 
 

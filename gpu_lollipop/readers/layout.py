@@ -12,7 +12,7 @@ from gpu_lollipop.readers.blocks import Block
 from gpu_lollipop.readers.fields import COMMENT_LINE, SPACED_COMMENT_LINE, split
 from gpu_lollipop.readers.options import WHITESPACE
 from gpu_lollipop.readers.reading import Reading
-from gpu_lollipop.roles import ROLES, plain, usual_columns
+from gpu_lollipop.roles import NO_COLUMN, ROLES, plain, usual_columns
 
 SAMPLE_ROWS = 200
 TITLE_ROWS = 10  # how far down a header is looked for
@@ -131,34 +131,35 @@ def _named_roles(row: list[str]) -> set[str]:
 
 
 def _find_header(rows: dict[int, list[str]], width: int, reading: Reading) -> int | None:
+    """The line of the header: a row of familiar names, or failing that of any above values."""
     options = reading.options
     if options.header is False or not rows:
         return None
     asked = {plain(c) for c in options.columns.values() if isinstance(c, str) and not c.isdigit()}
+    asked.discard(NO_COLUMN)
     listed = list(rows.values())
+    unfamiliar = []
     for index, (line, row) in enumerate(list(rows.items())[:TITLE_ROWS]):
-        below = listed[index + 1 :]
-        if any(map(VALUE.fullmatch, row[:2])) and sum(map(bool, row)) >= width:
-            break
-        if sum(map(bool, row)) < 2:
-            continue
-        roles, words = _named_roles(row), set(map(plain, row))
-        if (asked - {"none"}) and (asked - {"none"}) <= words and len(row) >= width - 1:
+        above, below = listed[:index], listed[index + 1 :]
+        filled = sum(map(bool, row))
+        if asked and asked <= set(map(plain, row)) and len(row) >= width - 1 and filled > 1:
             return line
+        if VALUE.fullmatch(row[0]) and len(row) >= width:
+            break
         # In `u v` above `v w`, the names are ids.
-        recurs = any(
-            cell in other[:3] for cell in row[:2] if cell for other in below if other != row
-        )
-        if {"src", "dst"} <= roles and not recurs:
+        others = (other[:3] for other in below if other != row)
+        if filled < 2 or any(cell and cell in other for other in others for cell in row[:2]):
+            continue
+        alike = [other for other in above if sum(map(bool, other)) >= filled]
+        heads = _heads_values(row, below)
+        if {"src", "dst"} <= _named_roles(row) and (heads or not alike):
             return line
-        if len(row) == width and not recurs and _heads_values(row, below):
-            following, rest = below[0], below[1:]
-            above_numbers = all(VALUE.fullmatch(other[0]) for other in rest)
-            titled = all(following) and _heads_values(following, rest)
-            if not (titled and (above_numbers or {"src", "dst"} <= _named_roles(following))):
-                return line
-        elif index and len(row) == width and all(row) and not _is_title(listed[index - 1], width):
-            break
+        above_ids = all(VALUE.fullmatch(other[0]) for other in below)
+        edges_above = any(any(map(VALUE.fullmatch, other)) for other in alike)
+        if heads and len(row) == width and (not alike or (above_ids and not edges_above)):
+            unfamiliar.append(line)
+    if unfamiliar:
+        return unfamiliar[-1]
     return _after_titles(rows, width, min(rows)) if options.header else None
 
 

@@ -80,7 +80,8 @@ class Converter:
         self._delimiter = delimiter
         self._undated: list[Rows] = []  # waiting for a date that shows which field is the day
         self._dates_settled = reading.options.time_format is not None or "time" not in self._roles
-        self._integers_only = False
+        self._seen_integers = False
+        self._integers_only = False  # a live input's first events have fixed the kind
         try:
             where = reading.options.where
             self._conditions = [Condition(text, reading.names, self._roles) for text in where]
@@ -128,10 +129,8 @@ class Converter:
     def _with_endpoints(self, rows: Rows) -> Rows:
         src, dst = (rows.columns[self._roles[role]] for role in ("src", "dst"))
         missing = arrow.is_blank(src) | arrow.is_blank(dst)
-        if not missing.any():
-            return rows
-        empty = np.logical_and.reduce([arrow.is_blank(each) for each in rows.columns.values()])
-        self._reading.skip(MISSING_ENDPOINT, rows.places_of(missing & ~empty))
+        if missing.any():
+            self._reading.skip(MISSING_ENDPOINT, rows.places_of(missing))
         return rows.select(~missing)
 
     def _events(self, rows: Rows) -> Events:
@@ -185,13 +184,13 @@ class Converter:
 
     def _explain_text_ids(self, ids: list[Array]) -> None:
         """Among integers, a text id is often a slip, so the first is named."""
-        reading = self._reading
-        for column in filter(arrow.is_text, ids):
-            if (
-                reading.odd_id is None
-                and arrow.matches(column[:9], INTEGER).sum() > len(column[:9]) // 2
+        for column in ids:
+            if not arrow.is_text(column):
+                self._seen_integers = True
+            elif self._reading.odd_id is None and (
+                self._seen_integers or arrow.matches(column[:9], INTEGER).mean() > 0.5
             ):
-                reading.odd_id = column[int(np.argmin(arrow.matches(column, INTEGER)))].as_py()
+                self._reading.odd_id = column[int(arrow.matches(column, INTEGER).argmin())].as_py()
 
     def _ids(self, column: Array, role: str) -> Array:
         as_text = self._reading.options.ids == "text"

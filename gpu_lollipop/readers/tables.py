@@ -25,6 +25,8 @@ def named_converter(reading: Reading, kind: str, names: list[str], typed: bool =
     try:
         reading.roles = assign_roles(names, reading.options.columns)
     except InputError as error:
+        if reading.unit == "line":
+            raise reading.error(1, str(error)) from None
         raise InputError(f"{reading.name}: {error}") from None
     convert = Converter(reading, typed=typed)
     reading.notes[:0] = [kind, convert.describe()]
