@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_lollipop.arrays import Array, to_host
+from gpu_lollipop.errors import InputError
 
 
 def from_numpy(array: Array) -> Array:
@@ -73,7 +74,11 @@ def is_text(column: object) -> bool:
 
 def as_text(column: Array) -> Array:
     """Any column as `large_string`."""
-    return (column if isinstance(column, pa.Array) else from_numpy(column)).cast(pa.large_string())
+    column = column if isinstance(column, pa.Array) else from_numpy(column)
+    try:
+        return column.cast(pa.large_string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):
+        raise InputError(f"a column of {column.type} holds neither numbers nor text") from None
 
 
 def matches(texts: Array, pattern: str) -> Array:

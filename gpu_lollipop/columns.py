@@ -30,7 +30,7 @@ def to_ids(values: Any, name: str = "id") -> Array:
         return np.empty(0, np.int64)
     if isinstance(column, pa.Array):
         refuse(arrow.is_blank(column), column, f"{name} is missing")
-        if arrow.is_text(column):
+        if arrow.is_text(column) or column.type == pa.binary():  # as Hive and Impala store text
             return arrow.as_text(column)
         if pa.types.is_decimal(column.type) and column.type.scale == 0:
             return parse_ids(arrow.as_text(column))

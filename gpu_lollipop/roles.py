@@ -35,7 +35,7 @@ def plain(name: str) -> str:
 def usual_columns(names: Sequence[str], role: str) -> list[int]:
     """The columns with the best of the role's usual names. More than one is a tie."""
     plains = [plain(name) for name in names]
-    for pattern in _PATTERNS[role]:
+    for pattern in _PATTERNS[role] if any(plains) else ():
         found = [index for index, name in enumerate(plains) if pattern.fullmatch(name)]
         if found:
             shortest = min((plains[index] for index in found), key=len)

@@ -67,6 +67,7 @@ def test_integer_ids_are_exact(tmp_path):
     ("text", "rows"),
     [
         ("u v\nv w\n", [("u", "v"), ("v", "w")]),
+        ("source,target\nsource,x\nx,target\n", [("source", "x"), ("x", "target")]),
         ("a b 1\nd b 2\n", [("a", "b"), ("d", "b")]),
         ("a x y\nd x y\n", [("x", "y"), ("d", "x", "y")]),
         ("New York,San Jose\n", [("New York", "San Jose")]),
@@ -144,6 +145,7 @@ def test_weights_as_spreadsheets_write_them(tmp_path, separator, cell, weight):
         ("1 2\n", {"weight": 3}, "--weight: there is no column 3"),
         ("src,dst,src\n1,2,3\n", {}, "several columns"),
         ("1 2\n", {"where": ("1",)}, "COLUMN TEST VALUE"),
+        pytest.param("1 " * 10_001, {}, "line 1: more fields than the limit", id="wide"),
         ("<html>\n", {}, "line 1: this is XML, HTML"),
     ],
 )

@@ -146,6 +146,13 @@ def test_typed_tables(tmp_path, write):
         read(tmp_path / "part-0", weight="rating")
 
 
+def test_parquet_types(tmp_path):
+    pq.write_table(pa.table({"src": [b"a"], "dst": [b"b"], "tags": [[1]]}), tmp_path / "g.pq")
+    assert read(tmp_path / "g.pq").rows == [("a", "b")]
+    with pytest.raises(InputError, match="neither numbers nor text"):
+        read(tmp_path / "g.pq", weight="tags")
+
+
 def outcome(path, **options):
     try:
         source = read(path, **options)

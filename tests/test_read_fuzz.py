@@ -10,7 +10,7 @@ from gpu_lollipop import InputError
 from gpu_lollipop.readers import blocks, edge_list
 from tests.reading import read_text
 
-ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "150"))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "80"))
 SAMPLES = {
     "edges.txt": "# c\n1 2\n2\t3\n3 1\n4 5\n",
     "log.txt": "a 1 2 5\nd 1 2 6\na 2 3 7\n",

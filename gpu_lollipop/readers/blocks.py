@@ -63,7 +63,7 @@ def to_blocks(chunks: Iterable[bytes], name: str, encoding: str | None) -> Itera
         place = line + before.count(b"\n")
         raise InputError(
             f"{name}, line {place}: the file {cause} {encoding or 'UTF-8'} text; "
-            "name its --encoding (such as cp1252 or utf-16) or its --format"
+            "name its --encoding (cp1252, utf-16), or give an archive its suffix"
         )
 
     for chunk in chunks:

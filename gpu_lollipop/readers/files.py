@@ -50,7 +50,8 @@ class File:
     @contextmanager
     def open(self) -> Iterator[Any]:
         """The decompressed bytes. A failure to read them becomes an InputError."""
-        with reading_errors(self.name), ExitStack() as stack:
+        packed = bool(self.compression) or ".zip" in self.name.lower()
+        with reading_errors(self.name, packed), ExitStack() as stack:
             stream = stack.enter_context(self.open_raw())
             if self.compression:
                 stream = stack.enter_context(_DECOMPRESSORS[self.compression](stream))
@@ -58,13 +59,15 @@ class File:
 
 
 @contextmanager
-def reading_errors(name: str) -> Iterator[None]:
+def reading_errors(name: str, packed: bool = False) -> Iterator[None]:
     try:
         yield
     except FileNotFoundError:
         raise InputError(f"{name}: no such file") from None
     except _READ_ERRORS as error:
-        cause = getattr(error, "strerror", None) or f"the file is truncated or damaged ({error})"
+        cause = getattr(error, "strerror", None) or str(error)
+        if packed and not getattr(error, "errno", None):
+            cause = f"the file is truncated or damaged ({cause})"
         raise InputError(f"{name}: {cause}") from None
 
 

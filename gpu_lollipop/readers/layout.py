@@ -5,16 +5,21 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import islice
 
+import numpy as np
+
+from gpu_lollipop import arrow
 from gpu_lollipop.cells import quote
 from gpu_lollipop.columns import ADD_WORDS, DELETE_WORDS
 from gpu_lollipop.readers.blocks import Block
-from gpu_lollipop.readers.fields import COMMENT_LINE, SPACED_COMMENT_LINE, split
+from gpu_lollipop.readers.fields import COMMENT_LINE, SPACED_COMMENT_LINE, Fields, split
 from gpu_lollipop.readers.options import WHITESPACE
 from gpu_lollipop.readers.reading import Reading
 from gpu_lollipop.roles import NO_COLUMN, ROLES, plain, usual_columns
 
 SAMPLE_ROWS = 200
+MOST_COLUMNS = 10_000
 TITLE_ROWS = 10  # how far down a header is looked for
 _NUMBER = r"[+-]?[.,]?\d[\d.,]*(?:[eE][+-]?\d+)?"
 DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?:[T ].*)?")
@@ -49,8 +54,11 @@ def _rows(lines: list[str], delimiter: str, comment: str = COMMENT_LINE) -> dict
     """Each row that holds anything, by its position among the lines."""
     block = Block("".join(line + "\n" for line in lines).encode(), 0)
     fields = split(block, delimiter, comment=comment)
-    rows = {int(fields.lines[index]): fields.row(index) for index in range(len(fields))}
-    return {line: row for line, row in rows.items() if any(row)}
+    cells, counts = fields.values, np.minimum(fields.counts, MOST_COLUMNS + 1)
+    places = Fields(cells, fields.starts, counts, fields.lines).spread()[1]
+    texts = iter(arrow.select(cells, places).to_pylist())
+    rows = (list(islice(texts, count)) for count in counts.tolist())
+    return {line: row for line, row in zip(fields.lines.tolist(), rows, strict=True) if any(row)}
 
 
 def _usual_width(rows: list[list[str]]) -> int:
@@ -98,6 +106,12 @@ def find_layout(block: Block, reading: Reading) -> Layout:
         delimiter, lines[0] = delimiter or excel[1], ""
     delimiter = delimiter or find_delimiter(lines)
     rows = _rows(lines, delimiter)
+    for line, row in rows.items():
+        if len(row) > MOST_COLUMNS:
+            raise reading.error(
+                block.first_line + line,
+                f"more fields than the limit, {MOST_COLUMNS:,}; --format adj reads adjacency lists",
+            )
     comments = [line.strip() for line in lines[: min(rows, default=None)] if line.strip()]
     width = _usual_width(list(rows.values()))
 
@@ -148,11 +162,13 @@ def _find_header(rows: dict[int, list[str]], width: int, reading: Reading) -> in
             break
         # In `u v` above `v w`, the names are ids.
         others = (other[:3] for other in below if other != row)
-        if filled < 2 or any(cell and cell in other for other in others for cell in row[:2]):
+        recurs = any(cell and cell in other for other in others for cell in row[:2])
+        named = {"src", "dst"} <= _named_roles(row)
+        if filled < 2 or (recurs and not (named and min(map(len, row[:2])) > 1)):
             continue
         alike = [other for other in above if sum(map(bool, other)) >= filled]
         heads = _heads_values(row, below)
-        if {"src", "dst"} <= _named_roles(row) and (heads or not alike):
+        if named and (heads or not alike):
             return line
         above_ids = all(VALUE.fullmatch(other[0]) for other in below)
         edges_above = any(any(map(VALUE.fullmatch, other)) for other in alike)

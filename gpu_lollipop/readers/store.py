@@ -5,6 +5,7 @@ from __future__ import annotations
 import pickle
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import IO, Any
 
@@ -30,6 +31,7 @@ class Store:
         self._held_bytes = 0
         self._file: IO[bytes] | None = None
         self._runs: list[list[int]] = []  # where each run's pieces start in the file
+        self._conform: Callable[[Events], Events] = lambda events: events
         self._last: Times | None = None
         self.in_order = True
 
@@ -44,8 +46,8 @@ class Store:
         if self._held_bytes > MEMORY_BYTES:
             self._spill()
 
-    def _sorted_run(self, conform: Callable[[Events], Events] = lambda events: events) -> Events:
-        events = concat(list(map(conform, self._held)), as_text=True)
+    def _sorted_run(self) -> Events:
+        events = concat(list(map(self._conform, self._held)), as_text=True)
         self._held, self._held_bytes = [], 0
         return events if self.in_order else _by_time(events)
 
@@ -57,7 +59,12 @@ class Store:
             self._runs[-1].append(self._file.tell())
             # Joining copies a text column, whose slice would be written with its whole buffer.
             piece = run[start : start + PIECE_EVENTS].map(lambda column: join([column]))
-            pickle.dump(piece, self._file, protocol=5)
+            try:
+                pickle.dump(piece, self._file, protocol=5)
+                self._file.flush()
+            except OSError as error:
+                cause = f"{error.strerror} for the parsed events; TMPDIR names another folder"
+                raise OSError(error.errno, cause, tempfile.gettempdir()) from None
 
     def finish(self, conform: Callable[[Events], Events]) -> None:
         """`conform` gives each batch the id type and the time digits of the whole."""
@@ -65,7 +72,7 @@ class Store:
         if self._runs and self._held:
             self._spill()
         elif not self.in_order and self._held:
-            run = self._sorted_run(conform)
+            run = self._sorted_run()
             self._held = [run[at : at + BATCH_EVENTS] for at in range(0, len(run), BATCH_EVENTS)]
 
     def __iter__(self) -> Iterator[Events]:
@@ -84,7 +91,8 @@ class Store:
     def close(self) -> None:
         self._held, self._runs = [], []
         if self._file:
-            self._file.close()
+            with suppress(OSError):  # a full disk has been reported already
+                self._file.close()
 
 
 def _exceeds(last: Times, following: Times) -> bool:
