@@ -84,6 +84,12 @@ def test_an_endless_line_is_refused(tmp_path, monkeypatch):
         read_text(tmp_path, TEXT + b"7" * (1 << 13))
 
 
+def test_endless_comments_are_refused(tmp_path):
+    assert read_text(tmp_path, "#\n" * 100_000 + "1 2\n").rows == [(1, 2)]
+    with pytest.raises(InputError, match="only comments"):
+        read_text(tmp_path, "#\n" * 200_000 + "1 2\n")
+
+
 @pytest.fixture
 def small_store(monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_BYTES", 1 << 13)

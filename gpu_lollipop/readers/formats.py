@@ -23,7 +23,7 @@ from gpu_lollipop.readers.blocks import Block
 from gpu_lollipop.readers.edge_list import read_edge_list
 from gpu_lollipop.readers.files import File
 from gpu_lollipop.readers.json_lines import read_json_lines
-from gpu_lollipop.readers.layout import SAMPLE_ROWS, is_comment, sample_of
+from gpu_lollipop.readers.layout import MOST_LEADING_COMMENTS, SAMPLE_ROWS, is_comment, sample_of
 from gpu_lollipop.readers.matrix_market import read_matrix_market
 from gpu_lollipop.readers.pajek import read_pajek
 from gpu_lollipop.readers.reading import Job, Part, Reading
@@ -76,7 +76,7 @@ def _jobs(file: File, reading: Reading, follow: bool) -> Iterator[Job]:
     chunks = chain([start], chunks)
     if format not in BINARY_READERS:
         rest = blocks.to_blocks(chunks, file.name, reading.options.encoding)
-        first = _first_rows(rest, waiting=follow or file is STANDARD_INPUT)
+        first = _first_rows(rest, reading, waiting=follow or file is STANDARD_INPUT)
         format = format or _format_by_content(first, reading)
     if follow and format not in LIVE_FORMATS:
         raise InputError(f"{file.name}: --follow reads edge lists and JSON Lines, not {format}")
@@ -95,13 +95,15 @@ def _format_by_name(file: File) -> str | None:
     return next((f for f, ends in _NAME_ENDINGS.items() if file.plain_name.endswith(ends)), None)
 
 
-def _first_rows(rest: Iterator[Block], waiting: bool) -> Block:
+def _first_rows(rest: Iterator[Block], reading: Reading, waiting: bool) -> Block:
     """Enough of the start to tell the layout by: many rows, or what a live input has so far."""
     first, began = Block(b"", 1), None
     for block in rest:
         first = Block(first.data + block.data, 1)
         lines = sample_of(first)
-        if all(map(is_comment, lines)) and len(first.data) <= blocks.LONGEST_LINE:
+        if all(map(is_comment, lines)):
+            if len(lines) > MOST_LEADING_COMMENTS or len(first.data) > blocks.LONGEST_LINE:
+                raise reading.error(len(lines), "still no row, only comments and empty lines")
             continue
         if len(lines) >= SAMPLE_ROWS or len(first.data) > blocks.LONGEST_LINE:
             break

@@ -19,6 +19,8 @@ from gpu_lollipop.readers.reading import Reading
 from gpu_lollipop.roles import NO_COLUMN, ROLES, plain, usual_columns
 
 SAMPLE_ROWS = 200
+SAMPLE_CHARACTERS = 1 << 20  # of each line
+MOST_LEADING_COMMENTS = 100_000
 MOST_COLUMNS = 10_000
 TITLE_ROWS = 10  # how far down a header is looked for
 _NUMBER = r"[+-]?[.,]?\d[\d.,]*(?:[eE][+-]?\d+)?"
@@ -47,7 +49,8 @@ def is_comment(line: str) -> bool:
 def sample_of(block: Block) -> list[str]:
     """The leading comments and the first rows."""
     leading = re.match(rb"(?:[ \t]*(?:(?:[#%]|//).*)?\n)*+", block.data)
-    return block.head((leading[0].count(b"\n") if leading else 0) + SAMPLE_ROWS)
+    comments = min(leading[0].count(b"\n") if leading else 0, MOST_LEADING_COMMENTS)
+    return [line[:SAMPLE_CHARACTERS] for line in block.head(comments + SAMPLE_ROWS)]
 
 
 def _rows(lines: list[str], delimiter: str, comment: str = COMMENT_LINE) -> dict[int, list[str]]:

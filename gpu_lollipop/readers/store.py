@@ -10,6 +10,7 @@ from itertools import chain
 from typing import IO, Any
 
 import numpy as np
+import pyarrow as pa
 
 from gpu_lollipop.arrays import Array, module_of, to_host
 from gpu_lollipop.events import Events, concat, join
@@ -49,6 +50,7 @@ class Store:
     def _sorted_run(self) -> Events:
         events = concat(list(map(self._conform, self._held)), as_text=True)
         self._held, self._held_bytes = [], 0
+        pa.default_memory_pool().release_unused()  # or it would keep what the batches held
         return events if self.in_order else _by_time(events)
 
     def _spill(self) -> None:
@@ -113,7 +115,9 @@ def _by_time(events: Events) -> Events:
     if (int(ticks.max()) - first) << bits >= 2**63:
         return events.select(xp.argsort(ticks, kind="stable"))
     # Sorting the time and the position as one number is stable, and several times faster.
-    keys = (ticks - first) << bits | xp.arange(len(ticks))
+    keys = ticks - first
+    keys <<= bits
+    keys |= xp.arange(len(ticks), dtype=np.int32)
     keys.sort()
     keys &= (1 << bits) - 1
     return events.select(keys)
