@@ -134,6 +134,7 @@ def test_weights_as_spreadsheets_write_them(tmp_path, separator, cell, weight):
         ('src,dst\na,"b\nc,d\n', {}, "line 2: a quoted field is not closed"),
         ("src,dst\n1,2.0\n2,3.0\n", {}, "line 2: dst holds decimals.*--ids text"),
         ("src,dst,date\n1,2,20240131\n", {}, "--time-format %Y%m%d"),
+        ("src,dst,time\n1,2,45361.42\n", {}, "spreadsheet's day number.*--time time"),
         ("2024-01-31 1 2\n", {}, "--time 1"),
         ("1 5 6\n0 5 6\n" * 10, {}, "--op 1"),
         ("1 2 5\n1 2 soon\n", {"time": 3}, "line 2: time 'soon'"),
@@ -152,6 +153,11 @@ def test_weights_as_spreadsheets_write_them(tmp_path, separator, cell, weight):
 def test_errors_name_the_place_and_the_cause(tmp_path, text, options, message):
     with pytest.raises(InputError, match=f"input.txt.*{message}"):
         read_text(tmp_path, text, **options)
+
+
+def test_earlier_rows_settle_the_decimal_mark(tmp_path):
+    rows = read_text(tmp_path, "1\t2\t0,5\n" * 250 + "1\t2\t1,250\n", weight=3).rows
+    assert rows[-1] == (1, 2, 1.25)
 
 
 def test_skipped_rows_are_counted(tmp_path):
@@ -248,6 +254,7 @@ def test_only_and_vertices(tmp_path):
         ("1\n2\n", False, {1: 1, 2: 1}),
         ("1\n2\n", True, {"1": 1, "2": 1}),
         ("vertex,weight\n1,0.5\n2,2\n1,1\n", False, {1: 1.5, 2: 2}),
+        ("Seeds\n\nid;weight\nann;0,5\n", True, {"ann": 0.5}),
         ("# seeds\nann 2\nbob 3\n", True, {"ann": 2, "bob": 3}),
         ("Ann Li\nBo\n", True, {"Ann Li": 1, "Bo": 1}),
     ],

@@ -19,6 +19,7 @@ from gpu_lollipop.roles import plain
 FEWEST_ROWS = 20
 _DECIMAL = r"-?\d+[.,]\d+(?:[eE][+-]?\d+)?"
 _COMPACT_DATE = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d"
+_SPREADSHEET_MOMENT = r"4\d{4}[.,]\d+"  # the years 2009 to 2036
 _SPREADSHEET_DAY = r"[2-6]\d{4}(?:[.,]\d+)?"
 
 
@@ -89,7 +90,7 @@ def check_sample(layout: Layout, reading: Reading) -> None:
         if "date" in plain(name) and all_match("time", _COMPACT_DATE):
             cause = f"for dates such as {cells('time')[0]}, say --time-format %Y%m%d; {otherwise}"
             raise reading.error(layout.data_line, cause)
-        if "date" in plain(name) and all_match("time", _SPREADSHEET_DAY):
+        if all_match("time", _SPREADSHEET_DAY if "date" in plain(name) else _SPREADSHEET_MOMENT):
             cause = f"{cells('time')[0]} looks like a spreadsheet's day number; save dates as dates"
             raise reading.error(layout.data_line, f"{cause} or, {otherwise}")
 

@@ -55,7 +55,7 @@ class Condition:
         self,
         column: Array,
         read_times: Callable[[Array], Times],
-        with_points: Callable[[Array], Array],
+        plain_numbers: Callable[[Array], Array],
     ) -> Array:
         """An empty cell is unequal to any value but the empty one, and in no order with it."""
         blank = arrow.is_blank(column)
@@ -64,7 +64,7 @@ class Condition:
         if len(filled):
             try:
                 cells = arrow.select(column, filled)
-                cells = with_points(cells) if self._is_number else cells
+                cells = plain_numbers(cells) if self._is_number else cells
                 result[filled] = self._compare(cells, read_times)
             except RowError as error:
                 raise RowError(filled[error.rows], f"--where {self.text}: {error.cause}") from None

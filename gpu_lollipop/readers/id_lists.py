@@ -18,13 +18,13 @@ from gpu_lollipop.events import join
 from gpu_lollipop.readers.blocks import file_chunks, to_blocks
 from gpu_lollipop.readers.fields import Fields, split
 from gpu_lollipop.readers.files import File, list_files
-from gpu_lollipop.readers.layout import find_delimiter, is_comment, sample_of
-from gpu_lollipop.readers.numbers import with_points
+from gpu_lollipop.readers.layout import TITLE_ROWS, find_delimiter, is_comment, sample_of
+from gpu_lollipop.readers.numbers import PlainNumbers
 from gpu_lollipop.readers.options import WHITESPACE, ReadOptions
 from gpu_lollipop.readers.reading import Reading
 from gpu_lollipop.readers.rows import Rows, checked
 from gpu_lollipop.readers.tables import seekable
-from gpu_lollipop.roles import plain
+from gpu_lollipop.roles import plain, usual_columns
 
 _ID_HEADER = re.compile(r"(vertex|vertices|node|seed|account|address|user|name|label)s?(id)?|ids?")
 
@@ -60,7 +60,7 @@ def _seeds(rows: Rows, text_ids: bool) -> list[tuple[Any, float]]:
         ids = list(map(int, ids))
     weights = rows.columns[1]
     unweighted = arrow.is_blank(weights).all()
-    values = np.ones(len(ids)) if unweighted else to_weights(with_points(weights, ";"))
+    values = np.ones(len(ids)) if unweighted else to_weights(PlainNumbers(";")(weights))
     return list(zip(ids, values.tolist(), strict=True))
 
 
@@ -93,6 +93,7 @@ def _text_rows(file: File, reading: Reading, encoding: str | None) -> Iterator[R
         delimiter = delimiter or _delimiter(sample_of(block))
         fields = split(block, delimiter, reading).trimmed()
         if first and len(fields):
+            fields = fields.select(slice(_titles(fields), None))
             top = fields.row(0)
             numbers_below = len(fields) > 1 and any(
                 re.fullmatch(NUMBER, below) and not re.fullmatch(NUMBER, above)
@@ -105,6 +106,15 @@ def _text_rows(file: File, reading: Reading, encoding: str | None) -> Iterator[R
                 lines = fields.lines.repeat(len(places))
                 fields = Fields(fields.values, places, np.ones_like(places), lines)
         yield Rows({0: fields.column(0), 1: fields.column(1)}, fields.lines)
+
+
+def _titles(fields: Fields) -> int:
+    """How many rows lie above a header such as `vertex,weight`."""
+    for index in range(min(len(fields), TITLE_ROWS)):
+        row = fields.row(index)
+        if row[1:] and _ID_HEADER.fullmatch(plain(row[0])) and usual_columns(row, "weight"):
+            return index
+    return 0
 
 
 def _delimiter(lines: list[str]) -> str:

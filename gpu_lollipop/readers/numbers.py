@@ -12,36 +12,50 @@ _GROUP_SPACE = "['\xa0\u202f]"
 _AMBIGUOUS = "the separator in {} could mark decimals or thousands; save the numbers without groups"
 
 
-def with_points(column: Array, delimiter: str) -> Array:
-    """Numbers rewritten with a decimal point and no groups. Other cells are left as they are."""
-    if not arrow.is_text(column):
-        return column
-    data = arrow.to_bytes(column)[0].tobytes()
-    marks = b",'." if delimiter == ";" else b",'"
-    if data.isascii() and not any(mark in data for mark in marks):
-        return column
-    spaced = arrow.matches(column, rf"[+-]?\d{{1,3}}(?:{_GROUP_SPACE}\d{{3}})+(?:[.,]\d+)?")
-    column = _replace(column, spaced, _GROUP_SPACE, "")
+class PlainNumbers:
+    """For one column. The decimal mark that its earlier rows showed settles `1,234` in later ones."""
 
-    comma_decimal, comma_groups, comma_either = _uses(column, ",", r"\.")
-    point_decimal, point_groups, point_either = _uses(column, r"\.", ",")
-    commas = (comma_decimal | point_groups).any()  # evidence that the comma marks decimals
-    points = (point_decimal | comma_groups).any()
-    if not commas and not points:
-        if delimiter == ";" and comma_either.any() and not point_either.any():
-            commas = True
-        else:
-            refuse(comma_either, column, _AMBIGUOUS)
-            if delimiter == ";" and arrow.matches(column, r"\d{1,3}").any():
-                refuse(point_either, column, _AMBIGUOUS)
-    if commas and points:
-        refuse(
-            comma_decimal | point_groups, column, "{} has a decimal comma, beside decimal points"
-        )
-    if not commas:
-        return _replace(column, comma_groups | comma_either, ",", "")
-    column = _replace(column, point_groups | point_either, r"\.", "")
-    return _replace(column, comma_decimal | comma_either | point_groups, ",", ".")
+    def __init__(self, delimiter: str) -> None:
+        self._delimiter = delimiter
+        self._mark: str | None = None
+
+    def __call__(self, column: Array) -> Array:
+        """Numbers rewritten with a decimal point and no groups. Other cells are left as they are."""
+        delimiter = self._delimiter
+        if not arrow.is_text(column):
+            return column
+        data = arrow.to_bytes(column)[0].tobytes()
+        marks = b",'." if delimiter == ";" else b",'"
+        if data.isascii() and not any(mark in data for mark in marks):
+            return column
+        spaced = arrow.matches(column, rf"[+-]?\d{{1,3}}(?:{_GROUP_SPACE}\d{{3}})+(?:[.,]\d+)?")
+        column = _replace(column, spaced, _GROUP_SPACE, "")
+
+        comma_decimal, comma_groups, comma_either = _uses(column, ",", r"\.")
+        point_decimal, point_groups, point_either = _uses(column, r"\.", ",")
+        commas = (comma_decimal | point_groups).any()  # evidence that the comma marks decimals
+        points = (point_decimal | comma_groups).any()
+        if commas != points:
+            self._mark = "," if commas else "."
+        elif not commas:
+            commas, points = self._mark == ",", self._mark == "."
+        if not commas and not points:
+            if delimiter == ";" and comma_either.any() and not point_either.any():
+                commas = True
+            else:
+                refuse(comma_either, column, _AMBIGUOUS)
+                if delimiter == ";" and arrow.matches(column, r"\d{1,3}").any():
+                    refuse(point_either, column, _AMBIGUOUS)
+        if commas and points:
+            refuse(
+                comma_decimal | point_groups,
+                column,
+                "{} has a decimal comma, beside decimal points",
+            )
+        if not commas:
+            return _replace(column, comma_groups | comma_either, ",", "")
+        column = _replace(column, point_groups | point_either, r"\.", "")
+        return _replace(column, comma_decimal | comma_either | point_groups, ",", ".")
 
 
 def _uses(column: Array, mark: str, other: str) -> tuple[Array, Array, Array]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeVar
@@ -27,7 +28,7 @@ from gpu_lollipop.dates import AmbiguousDates, settle_order
 from gpu_lollipop.errors import InputError
 from gpu_lollipop.events import Events, concat, no_events
 from gpu_lollipop.readers.filters import Condition
-from gpu_lollipop.readers.numbers import with_points
+from gpu_lollipop.readers.numbers import PlainNumbers
 from gpu_lollipop.readers.reading import FILTERED, MISSING_ENDPOINT, Reading
 from gpu_lollipop.roles import NO_COLUMN
 from gpu_lollipop.times import Times, to_times
@@ -77,7 +78,7 @@ class Converter:
         self._reading = reading
         self._roles = reading.roles
         self._typed = typed  # the format has column types, so text that looks like a number is text
-        self._delimiter = delimiter
+        self._plain: dict[int, PlainNumbers] = defaultdict(lambda: PlainNumbers(delimiter))
         self._undated: list[Rows] = []  # waiting for a date that shows which field is the day
         self._dates_settled = reading.options.time_format is not None or "time" not in self._roles
         self._seen_integers = False
@@ -145,7 +146,7 @@ class Converter:
         keep = np.ones(len(rows), bool)
         for condition in self._conditions:
             column = rows.columns[condition.column]
-            holds = condition.holds(column, self._times, self._with_points)
+            holds = condition.holds(column, self._times, self._plain[condition.column])
             if "op" in self._roles:  # a delete need not repeat its edge's attributes
                 ops = pc.ascii_lower(arrow.as_text(rows.columns[self._roles["op"]]))
                 deletes = arrow.to_numpy(pc.is_in(ops, arrow.strings(DELETE_WORDS)))
@@ -162,12 +163,12 @@ class Converter:
         weight = time = None
         if "weight" in cells:
             try:
-                weight = to_weights(self._with_points(cells["weight"]), delete)
+                weight = to_weights(self._plain[self._roles["weight"]](cells["weight"]), delete)
             except RowError as error:
                 hint = "; --weight none reads the edges without weights"
                 raise RowError(error.rows, error.cause + hint) from None
         if "time" in cells:
-            time = self._times(cells["time"])
+            time = self._times(self._plain[self._roles["time"]](cells["time"]))
         src, dst = self._endpoints(cells["src"], cells["dst"])
         return Events(src, dst, delete, weight, time)
 
@@ -201,10 +202,7 @@ class Converter:
 
     def _times(self, column: Array) -> Times:
         options, order = self._reading.options, self._reading.date_order
-        return to_times(self._with_points(column), options.time_unit, options.time_format or order)
-
-    def _with_points(self, column: Array) -> Array:
-        return with_points(column, self._delimiter)
+        return to_times(column, options.time_unit, options.time_format or order)
 
 
 def fixed_converter(reading: Reading, format: str, weighted: bool) -> Converter:
