@@ -15,7 +15,7 @@ from gpu_lollipop.cells import NUMBER, RowError, plain_arrow, quote
 from gpu_lollipop.columns import INTEGER, parse_ids, to_ids, to_weights
 from gpu_lollipop.errors import InputError
 from gpu_lollipop.events import join
-from gpu_lollipop.readers.blocks import file_chunks, to_blocks
+from gpu_lollipop.readers.blocks import Block, file_chunks, to_blocks
 from gpu_lollipop.readers.fields import Fields, split
 from gpu_lollipop.readers.files import File, list_files
 from gpu_lollipop.readers.layout import TITLE_ROWS, find_delimiter, is_comment, sample_of
@@ -87,25 +87,23 @@ def _parquet_rows(file: File, reading: Reading) -> Iterator[Rows]:
 
 
 def _text_rows(file: File, reading: Reading, encoding: str | None) -> Iterator[Rows]:
-    delimiter = None
-    for block in to_blocks(file_chunks(file), file.name, encoding):
-        first = delimiter is None
-        delimiter = delimiter or _delimiter(sample_of(block))
-        fields = split(block, delimiter, reading).trimmed()
-        if first and len(fields):
-            fields = fields.select(slice(_titles(fields), None))
-            top = fields.row(0)
-            numbers_below = len(fields) > 1 and any(
-                re.fullmatch(NUMBER, below) and not re.fullmatch(NUMBER, above)
-                for above, below in zip(top, fields.row(1), strict=False)
-            )
-            if _ID_HEADER.fullmatch(plain(top[0])) or (numbers_below and len(top) > 1):
-                fields = fields.select(slice(1, None))
-            elif len(fields) == 1 and len(top) > 2:  # all the ids on one line
-                places = fields.spread()[1]
-                lines = fields.lines.repeat(len(places))
-                fields = Fields(fields.values, places, np.ones_like(places), lines)
-        yield Rows({0: fields.column(0), 1: fields.column(1)}, fields.lines)
+    blocks = to_blocks(file_chunks(file), file.name, encoding)
+    whole = Block(b"".join(block.data for block in blocks), 1)
+    fields = split(whole, _delimiter(sample_of(whole)), reading).trimmed()
+    if not len(fields):
+        return
+    fields = fields.select(slice(_titles(fields), None))
+    top = fields.row(0)
+    numbers_below = len(fields) > 1 and any(
+        re.fullmatch(NUMBER, below) and not re.fullmatch(NUMBER, above)
+        for above, below in zip(top, fields.row(1), strict=False)
+    )
+    if _ID_HEADER.fullmatch(plain(top[0])) or (numbers_below and len(top) > 1):
+        fields = fields.select(slice(1, None))
+    elif len(fields) == 1 and len(top) > 2:  # all the ids on one line
+        places = fields.spread()[1]
+        fields = Fields(fields.values, places, np.ones_like(places), fields.lines.repeat(len(top)))
+    yield Rows({0: fields.column(0), 1: fields.column(1)}, fields.lines)
 
 
 def _titles(fields: Fields) -> int:

@@ -13,14 +13,14 @@ _AMBIGUOUS = "the separator in {} could mark decimals or thousands; save the num
 
 
 class PlainNumbers:
-    """For one column. The decimal mark that its earlier rows showed settles `1,234` in later ones."""
+    """For one column, whose earlier rows may settle what `1,234` means in later ones."""
 
     def __init__(self, delimiter: str) -> None:
         self._delimiter = delimiter
         self._mark: str | None = None
 
     def __call__(self, column: Array) -> Array:
-        """Numbers rewritten with a decimal point and no groups. Other cells are left as they are."""
+        """Numbers with a decimal point and no groups. Other cells are left as they are."""
         delimiter = self._delimiter
         if not arrow.is_text(column):
             return column
