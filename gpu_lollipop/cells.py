@@ -64,7 +64,7 @@ def as_column(values: Any, name: str) -> Array:
         from gpu_lollipop import rapids
 
         if rapids.is_cudf(values):
-            return _from_cudf(values)
+            return _from_cudf(rapids.as_series(values))
     if hasattr(values, "dtype"):
         return _from_series(values, name)
     return list(values)

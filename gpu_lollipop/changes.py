@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from gpu_lollipop import arrow
 from gpu_lollipop.arrays import Array
+from gpu_lollipop.cells import plain_arrow
 from gpu_lollipop.notebook import html_table
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class Changes:
     split_count: int
     arrived: int  # vertices
     left: int
+    noise: float  # the two error bounds together: a change in score no larger is not listed
 
     def _repr_html_(self) -> str:
         moves = [("rose", *move) for move in self.risers]
@@ -60,7 +62,26 @@ class Changes:
         )
 
 
-def changes_between(earlier: Snapshot, later: Snapshot, top: int | None = 10) -> Changes:
+class Standing(NamedTuple):
+    """What changes are measured between: a snapshot's columns, in its own vertex order."""
+
+    table: Any  # Arrow: vertex, component, score and root
+    error_bound: float
+
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> Standing:
+        table = snapshot.components.to_arrow()
+        table = table.append_column("score", arrow.from_numpy(snapshot.pagerank.scores))
+        table = table.append_column("root", arrow.from_numpy(snapshot.components.roots))
+        return cls(table, snapshot.pagerank.error_bound)
+
+
+def unlisted_moves(noise: float) -> str:
+    """Why a list of risers or fallers may be empty."""
+    return f"changes up to {noise:.2g} may be error and are not listed; a smaller --tol shows more"
+
+
+def changes_between(earlier: Standing, later: Standing, top: int | None = 10) -> Changes:
     """Compare two snapshots of one graph, keeping `top` entries in each list, or all for None.
 
     A change in score no larger than the two error bounds together may be error, and is left out.
@@ -98,21 +119,19 @@ def changes_between(earlier: Snapshot, later: Snapshot, top: int | None = 10) ->
         split_count=split_count,
         arrived=len(new.ids) - len(stayed),
         left=len(old.ids) - len(stayed),
+        noise=noise,
     )
 
 
 class _Side:
-    """One snapshot's columns, in its own vertex order."""
+    """A standing, with its components' sizes and labels at hand."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
-        table = snapshot.components.to_arrow()
-        self.ids = table["vertex"].combine_chunks()
-        self.scores = snapshot.pagerank.scores
+    def __init__(self, standing: Standing) -> None:
+        self.ids, self._labels, scores, roots = map(plain_arrow, standing.table.columns)
+        self.scores, self.roots = arrow.to_numpy(scores), arrow.to_numpy(roots)
         # The bound is stated for scores that sum to 1.
-        self.noise = snapshot.pagerank.error_bound * float(self.scores.sum())
-        self.roots = snapshot.components.roots
+        self.noise = standing.error_bound * float(self.scores.sum())
         self.sizes = np.bincount(self.roots)
-        self._labels = table["component"].combine_chunks()
         self._member = np.zeros(len(self.sizes), np.int64)
         self._member[self.roots] = np.arange(len(self.roots))
 

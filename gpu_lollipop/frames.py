@@ -84,7 +84,7 @@ def frame_columns(frame: Any) -> dict[str, Any] | None:
     if "cudf" in sys.modules:
         from gpu_lollipop import rapids
 
-        if rapids.is_cudf(frame):
+        if rapids.is_cudf(frame) and hasattr(frame, "columns"):
             return {str(name): frame[name] for name in frame.columns}
     import narwhals as nw
     import pyarrow as pa

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
-from gpu_lollipop import interop
+from gpu_lollipop import arrow, interop
 from gpu_lollipop.arrays import Array, on_device
 from gpu_lollipop.checking import ORACLE_ERROR, teleport
 from gpu_lollipop.errors import BackendError, InputError
@@ -60,9 +60,15 @@ def cugraph_available() -> bool:
 
 
 def is_cudf(value: object) -> bool:
-    """Whether this is a cuDF frame or series."""
+    """Whether this is a cuDF frame, series or index."""
     cudf = sys.modules.get("cudf")
-    return cudf is not None and isinstance(value, (cudf.DataFrame, cudf.Series))
+    return cudf is not None and isinstance(value, (cudf.DataFrame, cudf.Series, cudf.Index))
+
+
+def as_series(column: Any) -> Any:
+    """A cuDF series or index as a series, since an index cannot count its nulls."""
+    cudf = sys.modules["cudf"]
+    return cudf.Series(column) if isinstance(column, cudf.Index) else column
 
 
 def to_cupy(series: Any) -> Array:
@@ -159,7 +165,7 @@ def to_cugraph(graph: StreamGraph) -> Any:
     """
     _library("cugraph")
     ids = graph.vertices()
-    ids = ids.to_numpy() if pa.types.is_integer(ids.type) else np.arange(len(ids))
+    ids = arrow.to_numpy(ids) if pa.types.is_integer(ids.type) else np.arange(len(ids))
     if len(ids) and not 0 <= ids.min() <= ids.max() <= _LARGEST_ID:
         raise InputError(
             "cuGraph takes only ids from 0 to 2**63 - 2. Build it from graph.indexed_edges()."

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from gpu_lollipop import arrow, profiling
 from gpu_lollipop import backend as backends
-from gpu_lollipop.changes import Changes, changes_between
+from gpu_lollipop.changes import Changes, Standing, changes_between
 from gpu_lollipop.errors import InputError
 from gpu_lollipop.events import Events
 from gpu_lollipop.graph import StreamGraph
@@ -68,7 +68,7 @@ class Snapshot:
 
     def since(self, earlier: Snapshot, top: int | None = 10) -> Changes:
         """The `top` risers, fallers, merges and splits since an earlier snapshot."""
-        return changes_between(earlier, self, top)
+        return changes_between(Standing.of(earlier), Standing.of(self), top)
 
     def _repr_html_(self) -> str:
         properties = self.properties()
@@ -131,7 +131,7 @@ class Replay:
         with profiling.stage("read"):
             self.source = open_events(inputs, reading)
         try:
-            self.graph = self._prepare_graph(graph, backend, graph_options, reading.encoding)
+            self.graph = self._prepare_graph(graph, backend, graph_options, reading)
             self._prepare_schedule(reading.time_unit)
         except BaseException:
             self.close()
@@ -232,11 +232,13 @@ class Replay:
         return [self.graph.events, time.isoformat() if isinstance(time, datetime) else time]
 
     def _prepare_graph(
-        self, saved: StreamGraph | None, backend: str, options: dict[str, Any], encoding: str | None
+        self, saved: StreamGraph | None, backend: str, options: dict[str, Any], reading: ReadOptions
     ) -> StreamGraph:
         source = self.source
         if isinstance(seeds := options.get("personalization"), str | os.PathLike):
-            options["personalization"] = read_personalization(seeds, source.text_ids, encoding)
+            options["personalization"] = read_personalization(
+                seeds, source.text_ids, reading.encoding, reading.decimal
+            )
         if options.get("directed") is None:
             options.pop("directed", None)
             if source.directed is not None:

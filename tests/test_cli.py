@@ -214,3 +214,29 @@ def test_public_streams_pass_the_check(public_data, command, events):
     summary = invoke("run", stream, *options, "--check", "--timeseries", "series.csv").stdout
     assert "passed" in summary
     assert int(rows("series.csv")[-1]["events"]) == events
+
+
+def test_the_summary_says_why_it_lists_no_movers():
+    said = invoke("run", "log.txt", "--every-events", 499, "--tol", 0.5).stdout
+    assert "Rose" not in said
+    assert "may be error and are not listed; a smaller --tol shows more" in said
+
+
+def test_running_and_converting_never_import_pandas(tmp_path):
+    (tmp_path / "dated.csv").write_text(
+        "op,src,dst,weight,time\na,x,y,2,2024-01-31\nd,x,y,,2024-02-01\n"
+    )
+    commands = [
+        "run log.txt -o x.csv --every-events 200 --timeseries t.csv --snapshots s.csv",
+        "run dated.csv -o x.csv",
+        "convert dated.csv g.csv",
+        "generate lollipop made.txt --events 100 --deletes 0.1",
+    ]
+    program = (
+        "import sys; from gpu_lollipop.cli import build_app\n"
+        f"for command in {commands}:\n"
+        "    assert not build_app()(command.split(), standalone_mode=False), command\n"
+        "    assert 'pandas' not in sys.modules, command"
+    )
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr

@@ -167,9 +167,15 @@ def test_text_ids_of_digits_come_with_the_option_that_keeps_them_text():
     assert "--ids text" not in convert(source(src=["1"], dst=["020"]), "g.csv")
 
 
-def test_ids_that_repeat_the_header_come_with_the_option_that_settles_it():
-    assert "--header" in convert(source(src=["dst"], dst=["x"]), "g.csv")
-    assert edges(read("g.csv", header=True)) == {("dst", "x"): 1}
+@pytest.mark.parametrize("name", [*WORD_FORMATS, *QUOTING_FORMATS])
+@pytest.mark.parametrize(
+    "pairs", ["dst>x", "src>dst", "x>y src>dst src_>dst_ dst>src", "u>v x>y", "from>to x>y"]
+)
+def test_ids_that_look_like_a_header_read_back_with_no_option(name, pairs):
+    pairs = [tuple(pair.split(">")) for pair in pairs.split()]
+    src, dst = zip(*pairs, strict=True)
+    assert "Read it back" not in convert(source(src=src, dst=dst), name)
+    assert edges(read(name)) == Counter(pairs)
 
 
 def test_matrix_market_renumbers_other_ids_and_lists_them():

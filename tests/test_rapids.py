@@ -214,3 +214,11 @@ def test_cugraph_joins_a_comparison(with_rapids):
     assert result.ok
     assert result.total("cugraph").l1_error < 1e-9
     assert result.snapshots[-1].solves["cugraph"].components_equal
+
+
+@pytest.mark.parametrize("ids", [[5, BEYOND_FLOAT], ["a", "b"]])
+def test_an_index_is_a_column(with_rapids, ids):
+    import cudf
+
+    edges = graph_of(cudf.Index(ids), cudf.Index(ids[::-1])).edges()
+    assert edges.to_pydict() == {"src": ids, "dst": ids[::-1]}

@@ -283,3 +283,36 @@ def test_reading_imports_nothing_heavy(tmp_path):
         " {'pandas', 'scipy', 'numba', 'narwhals', 'fsspec'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program, path], text=True) == "2 set()\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("# src dst weight\nu v 2.5\nx y 1\n", [("u", "v", 2.5), ("x", "y", 1)]),
+        ("# src dst\nfrom to\nsrc dst\n", [("from", "to"), ("src", "dst")]),
+        ("# src dst\nsource target\n1 2\n", [(1, 2)]),
+        ("u v 2.5\nx y 1\n", [("u", "v"), ("x", "y")]),
+        ("u,v,weight\nv,u,2\n", [("v", "u", 2)]),
+        ("src,dst\ndst,src\nx,src\n", [("dst", "src"), ("x", "src")]),
+    ],
+)
+def test_ids_that_are_also_usual_column_names(tmp_path, text, expected):
+    assert read_text(tmp_path, text).rows == expected
+
+
+def test_points_between_semicolons_need_settling(tmp_path):
+    text = "src;dst;weight\n1;2;1.137\n2;3;2.500\n"
+    with pytest.raises(InputError, match=r"line 2: .*'1\.137'.*--decimal point"):
+        read_text(tmp_path, text)
+    assert read_text(tmp_path, text, decimal="point").rows == [(1, 2, 1.137), (2, 3, 2.5)]
+    assert read_text(tmp_path, text, decimal="comma").rows == [(1, 2, 1137), (2, 3, 2500)]
+    for first, weight in (("0.5", 1.137), ("4000", 1.137), ("0,5", 1137)):
+        settled = f"src;dst;weight\n0;1;{first}\n1;2;1.137\n"
+        assert read_text(tmp_path, settled).rows[1] == (1, 2, weight)
+    with pytest.raises(InputError, match=r"line 2: '0\.5' does not fit --decimal comma"):
+        read_text(tmp_path, "src;dst;weight\n1;2;0.5\n", decimal="comma")
+
+
+def test_seed_weights_with_three_decimals(tmp_path):
+    (tmp_path / "seeds").write_text("a 1.137\nb 2\n")
+    assert read_personalization(tmp_path / "seeds", True) == {"a": 1.137, "b": 2}

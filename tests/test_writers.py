@@ -15,7 +15,7 @@ import pytest
 
 import gpu_lollipop as gl
 from gpu_lollipop.writers import text, write_results
-from gpu_lollipop.writers.atomic import check_outputs, replacing, staging, writing
+from gpu_lollipop.writers.atomic import check_outputs, remove_drafts, replacing, staging, writing
 from gpu_lollipop.writers.tables import csv_bytes, write_table
 
 AWKWARD = ["a,b", 'say "hi"', "two\nlines", " padded ", "#tag", "<b>&amp;", "tab\there", "Éowyn"]
@@ -187,3 +187,13 @@ def test_an_empty_graph_gives_empty_results(tmp_path):
     assert (tmp_path / "r.csv").read_text() == "vertex,pagerank,component\n"
     assert len(pq.read_table(tmp_path / "r.parquet")) == 0
     assert len(nx.read_graphml(tmp_path / "r.graphml")) == 0
+
+
+def test_only_the_named_files_drafts_are_removed_however_long_the_names(tmp_path):
+    ours, other = (tmp_path / f"{'long' * 20}-{end}.csv" for end in "ab")
+    with staging([ours, other]) as drafts:
+        for draft in drafts:
+            draft.touch()
+        remove_drafts([ours])
+        assert list(tmp_path.iterdir()) == drafts[1:]
+        drafts[0].touch()

@@ -18,6 +18,7 @@ from typing import Annotated, Any
 import typer
 
 BackendName = StrEnum("BackendName", ["auto", "cpu", "gpu"])
+DecimalMark = StrEnum("DecimalMark", ["point", "comma"])
 IdKind = StrEnum("IdKind", ["text"])
 Scale = StrEnum("Scale", ["probability", "relative", "plato"])
 TimeUnit = StrEnum("TimeUnit", ["s", "ms", "us", "ns"])
@@ -85,6 +86,9 @@ class ReadFlags:
         input_option("Whether the first row names the columns.", None, "--header/--no-header"),
     ] = None
     delimiter: Annotated[str | None, input_option("Field separator.", "CHAR")] = None
+    decimal: Annotated[
+        DecimalMark | None, input_option("Decimal mark, where numbers such as 1.234 leave it open.")
+    ] = None
     encoding: Annotated[str | None, input_option("Text encoding. Default: UTF-8.", "NAME")] = None
     time_unit: Annotated[TimeUnit | None, input_option("Unit of numeric times. Default: s.")] = None
     time_format: Annotated[str | None, input_option("Date layout, such as %d/%m/%Y.", "F")] = None

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-import glob
 import json
-import os
 import re
-import shutil
-import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
 from datetime import datetime
 from pathlib import Path
@@ -22,12 +18,9 @@ from gpu_lollipop import arrow
 from gpu_lollipop.cli.run import OutputFlags
 from gpu_lollipop.cli.spool import Spool
 from gpu_lollipop.errors import InputError
-from gpu_lollipop.writers.atomic import PathLike, is_stream, staging
 
 if TYPE_CHECKING:
     from gpu_lollipop.replaying import Snapshot
-
-Writer = Callable[[PathLike], None]
 
 _COLUMNS = {
     "timeseries": [
@@ -127,34 +120,3 @@ class Recorder:
     def state(self) -> dict[str, Any]:
         state: dict[str, Any] = {table: spool.sync() for table, spool in self.spools.items()}
         return state if self.history is None else state | {"history": self.history.state()}
-
-
-def write_together(writers: Mapping[str, Writer]) -> None:
-    """Write every file before replacing any, so that a failure leaves the earlier set whole."""
-    with staging(list(writers)) as drafts:
-        for (path, write), draft in zip(writers.items(), drafts, strict=True):
-            if is_stream(path):
-                write(path)
-                continue
-            try:
-                # Writers choose their format by the file's name, which a draft does not keep.
-                with tempfile.TemporaryDirectory(prefix=draft.name, dir=draft.parent) as folder:
-                    named = Path(folder, Path(path).name)
-                    write(named)
-                    named.replace(draft)
-            except OSError as error:
-                error.filename = path
-                raise
-            if os.path.exists(path):
-                shutil.copymode(path, draft)
-
-
-def remove_drafts(paths: Iterable[PathLike]) -> None:
-    """Delete what a killed run had half-written beside these files."""
-    for path in paths:
-        target = Path(path).resolve()
-        for draft in target.parent.glob(f".{glob.escape(target.name)}.{'[0-9a-f]' * 8}.tmp*"):
-            if draft.is_dir():
-                shutil.rmtree(draft)
-            else:
-                draft.unlink()

@@ -15,21 +15,20 @@ from gpu_lollipop.cli import summary
 from gpu_lollipop.cli.failures import RunFailedError, discard_standard_output
 from gpu_lollipop.cli.interrupts import interrupts
 from gpu_lollipop.cli.progress import progress_bar
-from gpu_lollipop.cli.recording import (
-    Recorder,
-    Writer,
-    remove_drafts,
-    spool_paths,
-    watched_ids,
-    write_together,
-)
+from gpu_lollipop.cli.recording import Recorder, spool_paths, watched_ids
 from gpu_lollipop.cli.run import Plan
 from gpu_lollipop.cli.terminal import announce_first_run, notice
 from gpu_lollipop.errors import InputError, ToleranceError
 from gpu_lollipop.events import Events
 from gpu_lollipop.replaying import Replay, Snapshot
 from gpu_lollipop.writers import write_results
-from gpu_lollipop.writers.atomic import STANDARD_OUTPUT, check_outputs
+from gpu_lollipop.writers.atomic import (
+    STANDARD_OUTPUT,
+    Writer,
+    check_outputs,
+    remove_drafts,
+    write_together,
+)
 
 # With --checkpoint-interval 0, the least time between saves that no snapshot prompted.
 IDLE_SAVE_SECONDS = 1.0

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, TextIO
 from rich.cells import cell_len
 from rich.text import Text
 
+from gpu_lollipop.changes import Changes, unlisted_moves
 from gpu_lollipop.cli.recording import leaders
 from gpu_lollipop.cli.run import DEFAULT_TOP, Plan
 from gpu_lollipop.cli.terminal import console, notice, printable
 
 if TYPE_CHECKING:
-    from gpu_lollipop.changes import Changes
     from gpu_lollipop.replaying import Replay, Snapshot
 
 # Entries in the lists of movers and component sizes, so that the summary fits a screen.
@@ -135,8 +135,8 @@ def _changes(changes: Changes, ranked: bool) -> list[tuple[str, str]]:
         for label, moves in (("Rose", changes.risers), ("Fell", changes.fallers)):
             lines = [f"{move.vertex}: {move.before:.4g} to {move.after:.4g}" for move in moves]
             rows += _labelled(label, lines)
-        if not changes.risers and not changes.fallers:
-            rows.append(("Scores", "none moved by more than the error bounds"))
+        if not changes.risers or not changes.fallers:
+            rows.append(("Scores", unlisted_moves(changes.noise)))
     for label, way, groups, count in (
         ("Merged", "from", changes.merges, changes.merge_count),
         ("Split", "into", changes.splits, changes.split_count),

@@ -43,7 +43,7 @@ class EdgeList:
     def __init__(self, layout: Layout, reading: Reading) -> None:
         self._layout, self._reading = layout, reading
         self._two_sided = False
-        options, top = reading.options, layout.data_line - layout.has_header
+        options, top = reading.options, layout.data_line - layout.header_is_row
         reading.names = self._names()
         named = any(reading.names)
         self._width = len(reading.names if named else layout.sample[0])
@@ -151,7 +151,7 @@ class EdgeList:
 
     def _without_headers(self, rows: Rows) -> Rows:
         """Files joined end to end repeat their header."""
-        if not self._layout.has_header:
+        if not self._layout.header_is_row:
             return rows
         header = np.ones(len(rows), bool)
         for index, column in rows.columns.items():

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -33,24 +34,28 @@ def read_ids(given: Any, encoding: str | None = None) -> Array:
     """The ids in the first column of a file, or the ids themselves."""
     if not isinstance(given, str | os.PathLike):
         return to_host(to_ids(sorted(given, key=repr) if isinstance(given, set) else given))
-    columns = [rows.columns[0] for _, rows in _listed(given, encoding)]
+    columns = [rows.columns[0] for _, rows, _ in _listed(given, encoding)]
     return parse_ids(join([arrow.strings([]), *columns]))
 
 
 def read_personalization(
-    file: str | os.PathLike[str], text_ids: bool, encoding: str | None = None
+    file: str | os.PathLike[str],
+    text_ids: bool,
+    encoding: str | None = None,
+    decimal: str | None = None,
 ) -> dict[Any, float]:
     """Rows of `id` or `id weight`. A repeated id adds up."""
     seeds: dict[Any, float] = {}
-    for reading, rows in _listed(file, encoding):
-        for seed, weight in checked(reading, rows, lambda rows: _seeds(rows, text_ids)):
+    for reading, rows, delimiter in _listed(file, encoding):
+        parse = partial(_seeds, text_ids=text_ids, numbers=PlainNumbers(delimiter, decimal))
+        for seed, weight in checked(reading, rows, parse):
             seeds[seed] = seeds.get(seed, 0.0) + weight
     if not any(seeds.values()):
         raise InputError(f"{os.fspath(file)} lists no seed with a weight above 0")
     return seeds
 
 
-def _seeds(rows: Rows, text_ids: bool) -> list[tuple[Any, float]]:
+def _seeds(rows: Rows, text_ids: bool, numbers: PlainNumbers) -> list[tuple[Any, float]]:
     ids = rows.columns[0].to_pylist()
     if not text_ids:
         for index, seed in enumerate(ids):
@@ -60,22 +65,22 @@ def _seeds(rows: Rows, text_ids: bool) -> list[tuple[Any, float]]:
         ids = list(map(int, ids))
     weights = rows.columns[1]
     unweighted = arrow.is_blank(weights).all()
-    values = np.ones(len(ids)) if unweighted else to_weights(PlainNumbers(";")(weights))
+    values = np.ones(len(ids)) if unweighted else to_weights(numbers(weights))
     return list(zip(ids, values.tolist(), strict=True))
 
 
-def _listed(location: Any, encoding: str | None) -> Iterator[tuple[Reading, Rows]]:
-    """The first two columns as text, in the rows that have an id."""
+def _listed(location: Any, encoding: str | None) -> Iterator[tuple[Reading, Rows, str]]:
+    """The first two columns as text, in the rows that have an id, and what separated them."""
     for file in list_files(location):
         reading = Reading(file.name, ReadOptions())
         parquet = file.plain_name.endswith((".parquet", ".pq"))
-        for rows in (
+        for rows, delimiter in (
             _parquet_rows(file, reading) if parquet else _text_rows(file, reading, encoding)
         ):
-            yield reading, rows.select(~arrow.is_blank(rows.columns[0]))
+            yield reading, rows.select(~arrow.is_blank(rows.columns[0])), delimiter
 
 
-def _parquet_rows(file: File, reading: Reading) -> Iterator[Rows]:
+def _parquet_rows(file: File, reading: Reading) -> Iterator[tuple[Rows, str]]:
     import pyarrow.parquet as pq
 
     reading.unit = "row"
@@ -83,13 +88,14 @@ def _parquet_rows(file: File, reading: Reading) -> Iterator[Rows]:
         table = pq.ParquetFile(stream).read()
         columns = [arrow.as_text(plain_arrow(column)) for column in table.columns[:2]]
     columns.append(arrow.strings([""] * len(table)))
-    yield Rows(dict(enumerate(columns[:2])), range(1, len(table) + 1))
+    yield Rows(dict(enumerate(columns[:2])), range(1, len(table) + 1)), WHITESPACE
 
 
-def _text_rows(file: File, reading: Reading, encoding: str | None) -> Iterator[Rows]:
+def _text_rows(file: File, reading: Reading, encoding: str | None) -> Iterator[tuple[Rows, str]]:
     blocks = to_blocks(file_chunks(file), file.name, encoding)
     whole = Block(b"".join(block.data for block in blocks), 1)
-    fields = split(whole, _delimiter(sample_of(whole)), reading).trimmed()
+    delimiter = _delimiter(sample_of(whole))
+    fields = split(whole, delimiter, reading).trimmed()
     if not len(fields):
         return
     fields = fields.select(slice(_titles(fields), None))
@@ -103,7 +109,7 @@ def _text_rows(file: File, reading: Reading, encoding: str | None) -> Iterator[R
     elif len(fields) == 1 and len(top) > 2:  # all the ids on one line
         places = fields.spread()[1]
         fields = Fields(fields.values, places, np.ones_like(places), fields.lines.repeat(len(top)))
-    yield Rows({0: fields.column(0), 1: fields.column(1)}, fields.lines)
+    yield Rows({0: fields.column(0), 1: fields.column(1)}, fields.lines), delimiter
 
 
 def _titles(fields: Fields) -> int:

@@ -38,6 +38,7 @@ class Layout:
     comment: str  # the pattern of a comment line
     names: list[str]  # empty strings without a header
     has_header: bool
+    header_is_row: bool  # and no comment, so files joined end to end repeat it among the rows
     data_line: int  # where the rows start
     sample: list[list[str]]  # the first rows
 
@@ -120,12 +121,17 @@ def find_layout(block: Block, reading: Reading) -> Layout:
 
     names, has_header = [""] * width, False
     start = min(rows, default=len(lines))
+    commented = _commented_header(comments, delimiter, width)
     header = _find_header(rows, width, reading)
+    if commented and header is not None and not reading.options.header:
+        # The comment has named the columns, so a row is an edge unless its values rule that out.
+        below = [row for line, row in rows.items() if line > header]
+        header = header if _heads_values(rows[header], below) else None
     if header is not None:
         names, has_header, start = rows[header], True, header + 1
     elif reading.options.header is not False:
         start = _after_titles(rows, width, start)
-        if commented := _commented_header(comments, delimiter, width):
+        if commented:
             names, has_header = commented, True
     titles = [line for line in rows if line < (start if header is None else header)]
     if titles:
@@ -140,7 +146,10 @@ def find_layout(block: Block, reading: Reading) -> Layout:
             if has_header or titles or len(row) != width:
                 break
             start, sample = line, [row, *sample]
-    return Layout(delimiter, comments, comment, names, has_header, block.first_line + start, sample)
+    data_line = block.first_line + start
+    return Layout(
+        delimiter, comments, comment, names, has_header, header is not None, data_line, sample
+    )
 
 
 def _named_roles(row: list[str]) -> set[str]:
@@ -163,11 +172,14 @@ def _find_header(rows: dict[int, list[str]], width: int, reading: Reading) -> in
             return line
         if VALUE.fullmatch(row[0]) and len(row) >= width:
             break
-        # In `u v` above `v w`, the names are ids.
+        # In `u v` above `v w`, and in `u v 2.5`, the names are ids.
         others = (other[:3] for other in below if other != row)
         recurs = any(cell and cell in other for other in others for cell in row[:2])
         named = {"src", "dst"} <= _named_roles(row)
-        if filled < 2 or (recurs and not (named and min(map(len, row[:2])) > 1)):
+        spelled_out = named and min(map(len, row[:2])) > 1
+        if filled < 2 or (not spelled_out and any(map(VALUE.fullmatch, row))):
+            continue
+        if recurs and not spelled_out and not (named and _heads_values(row, below)):
             continue
         alike = [other for other in above if sum(map(bool, other)) >= filled]
         heads = _heads_values(row, below)

@@ -9,23 +9,31 @@ from gpu_lollipop.arrays import Array
 from gpu_lollipop.cells import refuse
 
 _GROUP_SPACE = "['\xa0\u202f]"
-_AMBIGUOUS = "the separator in {} could mark decimals or thousands; save the numbers without groups"
+_AMBIGUOUS = (
+    "the separator in {} could mark decimals or thousands; "
+    "name the decimal mark with --decimal point or --decimal comma"
+)
 
 
 class PlainNumbers:
     """For one column, whose earlier rows may settle what `1,234` means in later ones."""
 
-    def __init__(self, delimiter: str) -> None:
+    def __init__(self, delimiter: str, decimal: str | None = None) -> None:
         self._delimiter = delimiter
-        self._mark: str | None = None
+        self._given = decimal is not None
+        self._ungrouped = False
+        self._mark = decimal  # "point" or "comma"
 
     def __call__(self, column: Array) -> Array:
         """Numbers with a decimal point and no groups. Other cells are left as they are."""
         delimiter = self._delimiter
         if not arrow.is_text(column):
             return column
+        if delimiter == ";" and not (self._mark or self._ungrouped):
+            # A program that groups digits would not have left a long number whole.
+            self._ungrouped = bool(arrow.matches(column, r"[+-]?\d{4,}").any())
         data = arrow.to_bytes(column)[0].tobytes()
-        marks = b",'." if delimiter == ";" else b",'"
+        marks = b",'." if delimiter == ";" or self._given else b",'"
         if data.isascii() and not any(mark in data for mark in marks):
             return column
         spaced = arrow.matches(column, rf"[+-]?\d{{1,3}}(?:{_GROUP_SPACE}\d{{3}})+(?:[.,]\d+)?")
@@ -35,16 +43,23 @@ class PlainNumbers:
         point_decimal, point_groups, point_either = _uses(column, r"\.", ",")
         commas = (comma_decimal | point_groups).any()  # evidence that the comma marks decimals
         points = (point_decimal | comma_groups).any()
+        if self._given:
+            other = (
+                point_decimal | comma_groups
+                if self._mark == "comma"
+                else comma_decimal | point_groups
+            )
+            refuse(other, column, f"{{}} does not fit --decimal {self._mark}")
         if commas != points:
-            self._mark = "," if commas else "."
+            self._mark = "comma" if commas else "point"
         elif not commas:
-            commas, points = self._mark == ",", self._mark == "."
+            commas, points = self._mark == "comma", self._mark == "point"
         if not commas and not points:
             if delimiter == ";" and comma_either.any() and not point_either.any():
                 commas = True
             else:
                 refuse(comma_either, column, _AMBIGUOUS)
-                if delimiter == ";" and arrow.matches(column, r"\d{1,3}").any():
+                if delimiter == ";" and not self._ungrouped:
                     refuse(point_either, column, _AMBIGUOUS)
         if commas and points:
             refuse(

@@ -42,6 +42,7 @@ class ReadOptions:
     skip_bad_rows: bool = False
     header: bool | None = None
     delimiter: str | None = None
+    decimal: str | None = None  # "point" or "comma"; by default the numbers show which
     encoding: str | None = None  # UTF-8 by default
     time_unit: str = "s"
     time_format: str | None = None
@@ -58,6 +59,8 @@ class ReadOptions:
             raise InputError(f"--format must be one of {', '.join(FORMATS)}, not {self.format!r}")
         if self.ids not in (None, "auto", "text"):
             raise InputError(f"--ids must be text or auto, not {self.ids!r}")
+        if self.decimal not in (None, "point", "comma"):
+            raise InputError(f"--decimal must be point or comma, not {self.decimal!r}")
         if self.time_unit not in ("s", "ms", "us", "ns"):
             raise InputError(f"--time-unit must be s, ms, us or ns, not {self.time_unit!r}")
         delimiter = self.delimiter and _DELIMITER_NAMES.get(self.delimiter, self.delimiter)

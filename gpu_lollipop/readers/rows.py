@@ -78,7 +78,9 @@ class Converter:
         self._reading = reading
         self._roles = reading.roles
         self._typed = typed  # the format has column types, so text that looks like a number is text
-        self._plain: dict[int, PlainNumbers] = defaultdict(lambda: PlainNumbers(delimiter))
+        self._plain: dict[int, PlainNumbers] = defaultdict(
+            lambda: PlainNumbers(delimiter, reading.options.decimal)
+        )
         self._undated: list[Rows] = []  # waiting for a date that shows which field is the day
         self._dates_settled = reading.options.time_format is not None or "time" not in self._roles
         self._seen_integers = False
@@ -162,8 +164,9 @@ class Converter:
         delete = to_deletes(cells["op"]) if "op" in cells else None
         weight = time = None
         if "weight" in cells:
+            numbers = self._plain[self._roles["weight"]](cells["weight"])
             try:
-                weight = to_weights(self._plain[self._roles["weight"]](cells["weight"]), delete)
+                weight = to_weights(numbers, delete)
             except RowError as error:
                 hint = "; --weight none reads the edges without weights"
                 raise RowError(error.rows, error.cause + hint) from None

@@ -6,13 +6,11 @@ import base64
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import datetime
-from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from gpu_lollipop import arrow
-from gpu_lollipop.changes import VertexId, changes_between
+from gpu_lollipop.changes import Standing, VertexId, changes_between
 
 if TYPE_CHECKING:
     from gpu_lollipop.replaying import Snapshot
@@ -61,8 +59,8 @@ class History:
         self.count = 0  # snapshots added
         self.stride = 1  # snapshots for each point
         self.seconds = 0.0
-        self._latest: Snapshot | None = None
-        self._before_latest: Snapshot | None = None
+        self._latest: Snapshot | Standing | None = None
+        self._before_latest: Snapshot | Standing | None = None
         self._changes: dict[str, Any] | None = None
 
     def add(self, snapshot: Snapshot) -> None:
@@ -89,7 +87,9 @@ class History:
     def changes(self) -> dict[str, Any] | None:
         """The fields of `Changes` for the last two snapshots, worked out only when asked for."""
         if self._before_latest is not None and self._latest is not None:
-            self._changes = asdict(changes_between(self._before_latest, self._latest, self.top))
+            self._changes = asdict(
+                changes_between(_standing(self._before_latest), _standing(self._latest), self.top)
+            )
             self._before_latest = None
         return self._changes
 
@@ -100,7 +100,7 @@ class History:
             | ({"time": point.time.isoformat()} if isinstance(point.time, datetime) else {})
             for point in self.points
         ]
-        latest = None if self._latest is None else _pack(self._latest)
+        latest = None if self._latest is None else _pack(_standing(self._latest))
         counters = {"count": self.count, "stride": self.stride, "seconds": self.seconds}
         return {"points": points, "changes": self.changes, "latest": latest, **counters}
 
@@ -116,23 +116,22 @@ class History:
         self._before_latest, self._changes = None, state["changes"]
 
 
-def _pack(snapshot: Snapshot) -> dict[str, Any]:
+def _standing(kept: Snapshot | Standing) -> Standing:
+    """Snapshots are kept as they are, since most are never compared."""
+    return kept if isinstance(kept, Standing) else Standing.of(kept)
+
+
+def _pack(standing: Standing) -> dict[str, Any]:
     """What the next snapshot's movers are measured from, which a saved graph has moved past."""
-    table = snapshot.components.to_arrow()
-    table = table.append_column("score", arrow.from_numpy(snapshot.pagerank.scores))
-    table = table.append_column("root", arrow.from_numpy(snapshot.components.roots))
+    table = standing.table
     sink = pa.BufferOutputStream()
     options = pa.ipc.IpcWriteOptions(compression="lz4")
     with pa.ipc.new_stream(sink, table.schema, options=options) as writer:
         writer.write_table(table)
     packed = base64.b64encode(sink.getvalue()).decode()
-    return {"table": packed, "error_bound": snapshot.pagerank.error_bound}
+    return {"table": packed, "error_bound": standing.error_bound}
 
 
-def _unpack(packed: Mapping[str, Any]) -> Snapshot:
-    """As much of a snapshot as `changes_between` and `_pack` read."""
+def _unpack(packed: Mapping[str, Any]) -> Standing:
     table = pa.ipc.open_stream(base64.b64decode(packed["table"])).read_all()
-    scores, roots = (arrow.to_numpy(table[name].combine_chunks()) for name in ("score", "root"))
-    ranks = SimpleNamespace(scores=scores, error_bound=packed["error_bound"])
-    parts = SimpleNamespace(roots=roots, to_arrow=lambda: table.select(["vertex", "component"]))
-    return cast("Snapshot", SimpleNamespace(pagerank=ranks, components=parts))
+    return Standing(table, packed["error_bound"])

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gpu_lollipop.changes import VertexId
+from gpu_lollipop.changes import VertexId, unlisted_moves
 from gpu_lollipop.reports import page
 from gpu_lollipop.reports.charts import COLORS, Scale, Series, chart, legend
 from gpu_lollipop.reports.history import KEPT_PLACES, MAX_WATCHED, History
@@ -173,6 +173,7 @@ def _movers(changes: dict[str, Any] | None) -> Html:
     return page.section(
         "Movers between the last two snapshots",
         page.row(*moves),
+        page.paragraph(f"Scores: {unlisted_moves(changes['noise'])}."),
         page.row(*groups),
         page.paragraph(f"Vertices: {changes['arrived']:,} arrived and {changes['left']:,} left."),
     )

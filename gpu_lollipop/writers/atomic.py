@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import secrets
 import shutil
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+import tempfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
@@ -14,8 +17,10 @@ from typing import BinaryIO, TypeAlias
 from gpu_lollipop.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+Writer: TypeAlias = Callable[[PathLike], None]
 
 STANDARD_OUTPUT = "-"
+_TOKEN_BYTES = 4  # of randomness in a draft's name
 
 
 def is_stream(path: PathLike) -> bool:
@@ -77,6 +82,38 @@ def writing(draft: Path, path: PathLike) -> Iterator[BinaryIO]:
         raise
 
 
+def write_together(writers: Mapping[str, Writer]) -> None:
+    """Write every file before replacing any, so that a failure leaves the earlier set whole."""
+    with staging(list(writers)) as drafts:
+        for (path, write), draft in zip(writers.items(), drafts, strict=True):
+            if is_stream(path):
+                write(path)
+                continue
+            try:
+                # Writers choose their format by the file's name, which a draft does not keep.
+                with tempfile.TemporaryDirectory(prefix=draft.name, dir=draft.parent) as folder:
+                    named = Path(folder, Path(path).name)
+                    write(named)
+                    named.replace(draft)
+            except OSError as error:
+                error.filename = path
+                raise
+            if os.path.exists(path):
+                shutil.copymode(path, draft)
+
+
+def remove_drafts(paths: Iterable[PathLike]) -> None:
+    """Delete what a killed run had half-written beside these files."""
+    for path in paths:
+        target = Path(path).resolve()
+        pattern = f"{glob.escape(_draft_prefix(target))}{'[0-9a-f]' * 2 * _TOKEN_BYTES}.tmp*"
+        for draft in target.parent.glob(pattern):
+            if draft.is_dir():
+                shutil.rmtree(draft)
+            else:
+                draft.unlink()
+
+
 def check_outputs(outputs: Iterable[PathLike | None], inputs: Iterable[object] = ()) -> None:
     """Refuse outputs that cannot be written, that repeat, or that would overwrite an input.
 
@@ -124,8 +161,13 @@ def _check_writable(output: PathLike, target: Path) -> None:
 
 
 def _draft_beside(target: Path) -> Path:
+    return target.with_name(f"{_draft_prefix(target)}{secrets.token_hex(_TOKEN_BYTES)}.tmp")
+
+
+def _draft_prefix(target: Path) -> str:
     # The name is cut so that a target near the file system's length limit still has a draft.
-    return target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
+    # The checksum keeps apart the drafts of names that begin alike.
+    return f".{target.name[:40]}.{zlib.crc32(os.fsencode(target.name)):08x}."
 
 
 def _sync_folder(folder: Path) -> None:

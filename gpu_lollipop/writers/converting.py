@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpu_lollipop import arrow
 from gpu_lollipop.errors import InputError
 from gpu_lollipop.events import Events, concat
 from gpu_lollipop.readers import ReadOptions, open_events
@@ -111,10 +111,11 @@ def _read(
         notes = list(source.describe())
     no_ids = np.empty(0, np.int64) if declared is None else declared[:0]
     rows = event_table(concat(batches) if batches else Events(no_ids, no_ids))
-    if "op" in rows.column_names and not pc.any(pc.equal(rows["op"], "d")).as_py():
+    if "op" in rows.column_names and not pc.any(pc.equal(rows["op"], text.scalar("d"))).as_py():
         rows = rows.drop_columns("op")
-    declared = pa.array([] if declared is None else declared, rows["src"].type)
-    return EdgeTable(rows, declared, directed), notes
+    declared = no_ids if declared is None else declared
+    declared = declared if arrow.is_text(declared) else arrow.from_numpy(declared)
+    return EdgeTable(rows, declared.cast(rows["src"].type), directed), notes
 
 
 def _transform(graph: EdgeTable, format: Format, how: Conversion, notes: list[str]) -> EdgeTable:
@@ -146,7 +147,7 @@ def _against_deletes(format: Format, how: Conversion) -> str | None:
 
 
 def _check_ids(graph: EdgeTable, format: Format) -> None:
-    if format.bad_id is None or not text.is_text(graph.declared):
+    if format.bad_id is None or not arrow.is_text(graph.declared):
         return
     written = [graph.rows["src"], graph.rows["dst"]]
     for ids in [graph.vertices] if "isolated" in format.holds else written:
@@ -176,31 +177,24 @@ def _losses(graph: EdgeTable, format: Format, output: str) -> Iterator[str]:
         options.append("--undirected")
     if format.name not in ("parquet", "mtx", "graphml") and _only_digits(graph):
         options.append("--ids text")
-    if format.name in ("csv", "tsv") and _header_looks_like_an_edge(graph):
-        options.append("--header")
     if options:
         yield f"Read it back with {' '.join(options)}."
 
 
 def _only_digits(graph: EdgeTable) -> bool:
     """Whether the ids are text that a reader would take for integers."""
-    if not text.is_text(graph.declared):
+    if not arrow.is_text(graph.declared):
         return False
     return bool(pc.all(pc.match_substring_regex(graph.vertices, r"^(0|-?[1-9]\d*)$")).as_py())
 
 
-def _header_looks_like_an_edge(graph: EdgeTable) -> bool:
-    names = f"^({'|'.join(graph.rows.column_names[:2])})$"
-    return text.is_text(graph.declared) and text.first_match(graph.vertices, names) is not None
-
-
 def _numbered_from_one(graph: EdgeTable) -> bool:
     ids = graph.vertices
-    return not text.is_text(ids) and np.array_equal(ids, np.arange(len(ids)) + 1)
+    return not arrow.is_text(ids) and np.array_equal(arrow.to_numpy(ids), np.arange(len(ids)) + 1)
 
 
 def _id_list(graph: EdgeTable) -> Layout:
-    rows = pa.table({"number": np.arange(len(graph.vertices)) + 1, "vertex": graph.vertices})
+    rows = text.table({"number": np.arange(len(graph.vertices)) + 1, "vertex": graph.vertices})
     return Layout(rows, lambda rows, stream: stream.write(tables.csv_bytes(rows, exact=True)))
 
 

@@ -6,9 +6,11 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpu_lollipop import arrow
 from gpu_lollipop.arrays import Array
 from gpu_lollipop.events import Events
 from gpu_lollipop.times import Times
@@ -22,7 +24,10 @@ def event_table(events: Events) -> Any:
     """The columns that the events have, of op, src, dst, weight and time."""
     columns = {"src": events.src, "dst": events.dst}
     if events.delete is not None:
-        columns = {"op": pc.if_else(pa.array(events.delete), "d", "a"), **columns}
+        columns = {
+            "op": pc.if_else(arrow.from_numpy(events.delete), *arrow.strings(["d", "a"])),
+            **columns,
+        }
     if events.weight is not None:
         weight = events.weight.copy()
         if events.delete is not None:
@@ -30,18 +35,19 @@ def event_table(events: Events) -> Any:
         columns["weight"] = weight
     if events.time is not None:
         columns["time"] = _time_column(events.time)
-    return pa.table(columns)
+    return text.table(columns)
 
 
 def _time_column(times: Times) -> Array:
     """Timestamps for dates, else seconds: whole, or as decimals, since floats would round."""
+    ticks = arrow.from_numpy(times.ticks)
     if times.dates:
         unit, spare = divmod(times.digits + 2, 3)
-        ticks = pc.multiply_checked(pa.array(times.ticks), 10 ** (2 - spare))
+        ticks = pc.multiply_checked(ticks, arrow.from_numpy(np.array([10 ** (2 - spare)]))[0])
         return ticks.cast(pa.timestamp(_TIMESTAMP_UNITS[unit], "UTC"))
     if times.digits == 0:
-        return pa.array(times.ticks)
-    whole = pa.array(times.ticks).cast(pa.decimal128(_INT64_DIGITS, 0))
+        return ticks
+    whole = ticks.cast(pa.decimal128(_INT64_DIGITS, 0))
     return whole.view(pa.decimal128(_INT64_DIGITS, times.digits))
 
 

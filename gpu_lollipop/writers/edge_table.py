@@ -10,8 +10,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpu_lollipop import arrow
 from gpu_lollipop.arrays import Array
+from gpu_lollipop.cells import plain_arrow
 from gpu_lollipop.hashing import key, permuted
+from gpu_lollipop.writers import text
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,11 @@ class EdgeTable:
     @cached_property
     def linked(self) -> Array:
         """The ids that some add names."""
-        adds = self.rows.filter(pc.field("op") == "a") if self.has("op") else self.rows
+        adds = (
+            self.rows.filter(pc.equal(self.rows["op"], text.scalar("a")))
+            if self.has("op")
+            else self.rows
+        )
         return _distinct(adds["src"], adds["dst"])
 
     @cached_property
@@ -42,7 +49,7 @@ class EdgeTable:
     @cached_property
     def positions(self) -> tuple[Array, Array]:
         """Where each row's endpoints are in `vertices`. The rows must all be adds."""
-        src, dst = (pc.index_in(self.rows[end], self.vertices).to_numpy() for end in ("src", "dst"))
+        src, dst = (_numbers(pc.index_in(self.rows[end], self.vertices)) for end in ("src", "dst"))
         return src, dst
 
     def in_time_order(self) -> EdgeTable:
@@ -50,7 +57,7 @@ class EdgeTable:
 
     def shuffled(self, seed: int) -> EdgeTable:
         order = _permutation(len(self.rows), seed, "shuffle")
-        return replace(self, rows=self.rows.take(order))
+        return replace(self, rows=self._rows_at(order))
 
     def final(self) -> EdgeTable:
         """The adds that outlive the deletes, in their present order. Every vertex stays."""
@@ -58,25 +65,34 @@ class EdgeTable:
 
         # Each add carries its row number as its weight, so the live edges name their own rows.
         events = self.rows.select(["op", "src", "dst"])
-        events = events.append_column("weight", pa.array(np.arange(len(events), dtype=np.float64)))
+        events = events.append_column(
+            "weight", arrow.from_numpy(np.arange(len(events), dtype=np.float64))
+        )
         if self.has("time"):
             events = events.take(pc.sort_indices(self.rows["time"]))
         graph = StreamGraph(directed=self.directed, backend="cpu")
         graph.apply(events)
-        live = graph.edges()["weight"].to_numpy() if graph.num_edges else np.empty(0)
-        rows = self.rows.drop_columns("op").take(np.sort(live).astype(np.int64))
+        live = _numbers(graph.edges()["weight"]) if graph.num_edges else np.empty(0)
+        rows = self._rows_at(np.sort(live).astype(np.int64)).drop_columns("op")
         return EdgeTable(rows, self.vertices, self.directed)
 
     def for_spanning_tree(self, seed: int) -> EdgeTable:
         """Undirected, with the first edge between each pair, and weights 1 to E in random order."""
         src, dst = self.positions
         pairs = np.minimum(src, dst).astype(np.int64) << 32 | np.maximum(src, dst)
-        kept = self.rows.take(np.sort(np.unique(pairs, return_index=True)[1]))
+        kept = self._rows_at(np.sort(np.unique(pairs, return_index=True)[1]))
         columns = {"src": kept["src"], "dst": kept["dst"]}
         columns["weight"] = _permutation(len(kept), seed, "weights") + 1
         if self.has("time"):
             columns["time"] = kept["time"]
-        return EdgeTable(pa.table(columns), self.declared, directed=False)
+        return EdgeTable(text.table(columns), self.declared, directed=False)
+
+    def _rows_at(self, positions: Array) -> Any:
+        return self.rows.take(arrow.from_numpy(positions))
+
+
+def _numbers(column: Array) -> Array:
+    return arrow.to_numpy(plain_arrow(column))
 
 
 def _distinct(*columns: Array) -> Array:

@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpu_lollipop import arrow
+from gpu_lollipop.cells import plain_arrow
 from gpu_lollipop.errors import InputError
 from gpu_lollipop.events import Events
 from gpu_lollipop.writers import edge_lists, tables, text
@@ -42,7 +44,19 @@ def _snap(graph: EdgeTable) -> Layout:
 
 def _csv(graph: EdgeTable, delimiter: str = ",") -> Layout:
     write = partial(edge_lists.write_csv, delimiter=delimiter)
-    return Layout(graph.rows, lambda rows, stream: write([rows], stream))
+    return Layout(_headed_unlike_any_edge(graph.rows), lambda rows, stream: write([rows], stream))
+
+
+def _headed_unlike_any_edge(rows: Any) -> Any:
+    """Readers drop a row that repeats the header, so an edge from `src` to `dst` must not."""
+    if not arrow.is_text(plain_arrow(rows["src"][:0])):
+        return rows
+    src, dst = "src", "dst"
+    while pc.any(
+        pc.and_(pc.equal(rows["src"], text.scalar(src)), pc.equal(rows["dst"], text.scalar(dst)))
+    ).as_py():
+        src, dst = f"{src}_", f"{dst}_"
+    return rows.rename_columns({"src": src, "dst": dst})
 
 
 def _parquet(graph: EdgeTable) -> Layout:
@@ -56,25 +70,30 @@ def _adjacency(graph: EdgeTable, weighted: bool = False) -> Layout:
     if not graph.directed:
         back = np.flatnonzero(src != dst)
         src, dst, edge = np.r_[src, dst[back]], np.r_[dst, src[back]], np.r_[edge, back]
-    order = pc.sort_indices(pa.array(src)).to_numpy()
+    order = arrow.to_numpy(pc.sort_indices(arrow.from_numpy(src)))
     names = text.as_text(graph.vertices)
-    pieces = [" ", names.take(dst[order])]
+    pieces = [" ", arrow.select(names, dst[order])]
     if weighted:
-        pieces += [" ", graph.rows["weight"].take(edge[order]) if graph.has("weight") else "1"]
+        pieces += [
+            " ",
+            graph.rows["weight"].take(arrow.from_numpy(edge[order]))
+            if graph.has("weight")
+            else "1",
+        ]
     starts = np.r_[0, np.cumsum(np.bincount(src, minlength=len(names)))]
-    neighbours = pa.LargeListArray.from_arrays(starts, text.join(*pieces))
+    neighbours = pa.LargeListArray.from_arrays(arrow.from_numpy(starts), text.join(*pieces))
 
     def write(rows: Any, stream: Any) -> None:
         for chunk in text.chunks(rows):
             listed = pc.binary_join(chunk["neighbours"], text.scalar(""))
             stream.write(text.lines(chunk["vertex"], listed, separator=""))
 
-    return Layout(pa.table({"vertex": names, "neighbours": neighbours}), write)
+    return Layout(text.table({"vertex": names, "neighbours": neighbours}), write)
 
 
 def _numbered(graph: EdgeTable, src: Any, dst: Any) -> Any:
     weight = {"weight": graph.rows["weight"]} if graph.has("weight") else {}
-    return pa.table({"src": src + 1, "dst": dst + 1, **weight})
+    return text.table({"src": src + 1, "dst": dst + 1, **weight})
 
 
 def _write_spaced(rows: Any, stream: Any) -> None:
@@ -84,10 +103,12 @@ def _write_spaced(rows: Any, stream: Any) -> None:
 
 def _pajek(graph: EdgeTable) -> Layout:
     labels = text.as_text(graph.vertices)
-    if text.is_text(graph.vertices):
+    if arrow.is_text(graph.vertices):
         for plain, escaped in (("&#", "&#38;#"), ('"', "&#34;"), ("\n", "&#10;"), ("\r", "&#13;")):
             labels = pc.replace_substring(labels, plain, escaped)
-    listing = pa.table({"number": np.arange(len(labels)) + 1, "label": text.join('"', labels, '"')})
+    listing = text.table(
+        {"number": np.arange(len(labels)) + 1, "label": text.join('"', labels, '"')}
+    )
 
     def write(rows: Any, stream: Any) -> None:
         stream.write(f"*Vertices {len(listing)}\n".encode())
@@ -116,7 +137,7 @@ def _matrix_market(graph: EdgeTable) -> Layout:
 
 def _graphml(graph: EdgeTable) -> Layout:
     def write(rows: Any, stream: Any) -> None:
-        for piece in graphml(pa.table({"vertex": graph.vertices}), rows, graph.directed):
+        for piece in graphml(text.table({"vertex": graph.vertices}), rows, graph.directed):
             stream.write(piece)
 
     return Layout(graph.rows, write)

@@ -8,7 +8,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpu_lollipop import arrow
 from gpu_lollipop.arrays import Array
+from gpu_lollipop.cells import plain_arrow
 from gpu_lollipop.errors import InputError
 from gpu_lollipop.writers import text
 
@@ -30,8 +32,8 @@ def graphml(nodes: Any, edges: Any, directed: bool) -> Iterator[bytes | memoryvi
 
     The first column of `nodes` and the first two of `edges` are ids. The rest become attributes.
     """
-    ids = nodes.column(0)
-    if text.is_text(ids) and (bad := text.first_match(ids, _NOT_XML)) is not None:
+    ids = plain_arrow(nodes.column(0))
+    if arrow.is_text(ids) and (bad := text.first_match(ids, _NOT_XML)) is not None:
         raise InputError(
             f"GraphML cannot hold the control character in the id {bad!r}; write CSV or Parquet"
         )
@@ -65,7 +67,8 @@ def _elements(tag: str, id_names: list[str], table: Any) -> Iterator[memoryview]
 
 
 def _escaped(column: Array) -> Array:
-    if text.is_text(column) and text.first_match(column, f"[{''.join(_ESCAPES)}]") is not None:
+    column = plain_arrow(column)
+    if arrow.is_text(column) and text.first_match(column, f"[{''.join(_ESCAPES)}]") is not None:
         for character, entity in _ESCAPES.items():
             column = pc.replace_substring(column, character, entity)
     return column

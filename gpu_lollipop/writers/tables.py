@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpu_lollipop import arrow
 from gpu_lollipop.arrays import Array
+from gpu_lollipop.cells import plain_arrow
 from gpu_lollipop.writers import text
 from gpu_lollipop.writers.atomic import PathLike, replacing
 
@@ -60,9 +61,8 @@ def csv_bytes(
 
 
 def _cells(column: Array, exact: bool) -> Array:
-    if pa.types.is_dictionary(column.type):
-        column = column.cast(column.type.value_type)
-    if not text.is_text(column):
+    column = plain_arrow(column)
+    if not arrow.is_text(column):
         return column
     cells = text.as_text(column)
     if not exact:

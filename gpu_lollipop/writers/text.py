@@ -6,16 +6,18 @@ import bz2
 import gzip
 import lzma
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_lollipop import arrow
 from gpu_lollipop.arrays import Array
+from gpu_lollipop.cells import plain_arrow
 from gpu_lollipop.writers.atomic import PathLike
 
 # Rows formatted at once: enough to hide Arrow's cost per call, few enough to stay in cache.
@@ -25,15 +27,15 @@ DEFLATE_LEVEL = 1
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zst", ".zip")
 
 
-def is_text(column: Array) -> bool:
-    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+def table(columns: Mapping[str, Array]) -> Any:
+    """An Arrow table of NumPy or Arrow columns."""
+    arrays = [arrow.from_numpy(c) if isinstance(c, np.ndarray) else c for c in columns.values()]
+    return pa.Table.from_arrays(arrays, list(columns))
 
 
 def as_text(column: Array) -> Array:
     """An Arrow column as text: the shortest floats that round-trip, and ISO 8601 times."""
-    if isinstance(column, pa.ChunkedArray):
-        column = column.combine_chunks()
-    text = arrow.as_text(column)
+    text = arrow.as_text(plain_arrow(column))
     if pa.types.is_timestamp(column.type):
         return pc.replace_substring(text, " ", "T", max_replacements=1)
     return text

@@ -23,10 +23,19 @@ def _held(values):
     return values
 
 
+class Index:
+    def __init__(self, data):
+        series = Series(data)
+        self._column, self.dtype = series._column, series.dtype
+
+    def __iter__(self):
+        raise TypeError("Index object is not iterable")
+
+
 class Series:
     def __init__(self, data=None, *, name=None, nan_as_null=True):
         self.name = name
-        if isinstance(data, Series):
+        if isinstance(data, Series | Index):
             self._column = data._column
         elif isinstance(data, ndarray):
             if nan_as_null and np.isnan(data._memory).any():
