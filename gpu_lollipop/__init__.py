@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from gpu_lollipop.errors import BackendError, DeviceMemoryError, InputError, ToleranceError
 
 if TYPE_CHECKING:
+    from gpu_lollipop.changes import Changes
     from gpu_lollipop.comparison import compare
     from gpu_lollipop.graph import StreamGraph
     from gpu_lollipop.replaying import Snapshot, replay
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "BackendError",
+    "Changes",
     "Components",
     "DeviceMemoryError",
     "InputError",
@@ -27,6 +29,7 @@ __all__ = [
 
 # Loaded on first use, so that `--help` does not wait for NumPy, Arrow and Numba.
 _MODULES = {
+    "Changes": "changes",
     "Components": "results",
     "Ranks": "results",
     "Snapshot": "replaying",

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import os
 from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gpu_lollipop.errors import BackendError, InputError
@@ -63,4 +63,4 @@ def first_run() -> bool:
     from gpu_lollipop.cpu_fallback.components import link_edges_loop
 
     folder = link_edges_loop.stats.cache_path  # type: ignore[attr-defined]
-    return not (folder and any(name.endswith(".nbi") for name in os.listdir(folder)))
+    return not (folder and any(Path(folder).glob("*.nbi")))

@@ -6,9 +6,10 @@ import math
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import pyarrow.compute as pc
 
-from gpu_lollipop import interop
-from gpu_lollipop.arrays import Array, to_host
+from gpu_lollipop import arrow, power_iteration
+from gpu_lollipop.arrays import Array
 
 if TYPE_CHECKING:
     from gpu_lollipop.graph import StreamGraph
@@ -45,27 +46,15 @@ def teleport(graph: StreamGraph) -> Array:
 
 
 def solve(graph: StreamGraph) -> Exact:
-    from scipy.sparse import csr_array
+    """PageRank and components of the live graph, sharing nothing with the engine's solvers."""
     from scipy.sparse.csgraph import connected_components
 
-    jump, alpha = teleport(graph), graph.alpha
-    count = len(jump)
-    if not count:
+    scores = jump = teleport(graph)
+    if not len(jump):
         return Exact(jump, np.zeros(0, np.int32), 0.0)
-    src, dst, weight = map(to_host, interop.arcs(graph))
-    heaviest = np.zeros(count)
-    np.maximum.at(heaviest, src, weight)
-    weight = weight / np.where(heaviest > 0, heaviest, 1.0)[src]  # so that no sum overflows
-    total = np.bincount(src, weight, count)
-    matrix = csr_array((weight / np.maximum(total, 1.0)[src], (dst, src)), shape=(count, count))
-
-    scores, bound = jump, 2.0
-    for _ in range(math.ceil(math.log(ORACLE_ERROR / 2, max(alpha, 0.5)))):
-        followed = alpha * (matrix @ scores)
-        previous, scores = scores, followed + max(1 - followed.sum(), 0.0) * jump
-        bound = min(bound * alpha, np.abs(scores - previous).sum() * alpha / (1 - alpha))
-        if bound <= ORACLE_ERROR:
-            break
+    matrix = power_iteration.transition_matrix(graph)
+    for iterate, _ in power_iteration.iterate(matrix, jump, graph.alpha, jump, ORACLE_ERROR):
+        scores = iterate
     # Stored zeros count as edges here, as a zero-weight edge should.
     return Exact(scores, connected_components(matrix, directed=False)[1], ORACLE_ERROR)
 
@@ -73,9 +62,10 @@ def solve(graph: StreamGraph) -> Exact:
 def check(graph: StreamGraph, ranks: Ranks, parts: Components) -> Verdict:
     """Whether `ranks` is within its bound of the exact answer, and `parts` is the exact one."""
     oracle, exact = _best_oracle(graph)
-    if not len(ranks) == len(parts) == len(exact.scores):
+    ids = graph.vertices()
+    if not all(r.to_arrow()["vertex"].combine_chunks().equals(ids) for r in (ranks, parts)):
         return Verdict(False, math.inf, False, oracle, "the results have other vertices")
-    scores = ranks.scores / ranks.scores.sum() if len(ranks) else ranks.scores
+    scores = ranks.scores if ranks.scale == "probability" else ranks.scores / ranks.scores.sum()
     error = float(np.abs(scores - exact.scores).sum())
     faults = []
     if not error <= ranks.error_bound + exact.error_bound:
@@ -100,10 +90,6 @@ def _best_oracle(graph: StreamGraph) -> tuple[str, Exact]:
 
 def _labelled_alike(parts: Components, roots: Array) -> bool:
     """Whether every label is the smallest id of the oracle's component."""
-    import pyarrow.compute as pc
-
-    from gpu_lollipop import arrow
-
     table = parts.to_arrow()
     ids, labels = table["vertex"].combine_chunks(), table["component"].combine_chunks()
     by_id = arrow.to_numpy(pc.sort_indices(ids))

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import math
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import wraps
-from numbers import Integral, Real
 from os import PathLike
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import pyarrow as pa
 
-from gpu_lollipop import arrow, frames, times
+from gpu_lollipop import arguments, arrow, frames, interop, times
 from gpu_lollipop.arrays import Array
 from gpu_lollipop.backend import select
 from gpu_lollipop.engine.clock import Clock
@@ -26,7 +24,6 @@ from gpu_lollipop.events import Events
 from gpu_lollipop.profiling import stage
 from gpu_lollipop.results import Components, Ranks, as_arrow
 
-SCALES = ("probability", "relative", "plato")
 _Arguments = ParamSpec("_Arguments")
 _Result = TypeVar("_Result")
 
@@ -56,33 +53,6 @@ def _exclusive(
     return guarded
 
 
-def _checked_tol(tol: float) -> float:
-    if not (isinstance(tol, Real) and 0 < tol < math.inf):
-        raise InputError(f"tol must be a number above 0, not {tol!r}")
-    return float(tol)
-
-
-def _checked_seeds(personalization: Any) -> dict[Any, float] | None:
-    if personalization is None:
-        return None
-    if isinstance(personalization, list | tuple | set | frozenset):
-        personalization = dict.fromkeys(personalization, 1.0)
-    if not hasattr(personalization, "items"):
-        raise InputError("personalization must map ids to weights, or list ids")
-    seeds: dict[Any, float] = {}
-    for seed, weight in personalization.items():
-        if not isinstance(seed, str | Integral):
-            raise InputError(f"personalization: the id {seed!r} is not an integer or text")
-        if not (isinstance(weight, Real) and 0 <= weight < math.inf):
-            raise InputError(
-                f"personalization: {seed!r} needs a finite weight >= 0, not {weight!r}"
-            )
-        seeds[str(seed) if isinstance(seed, str) else int(seed)] = float(weight)
-    if not any(seeds.values()):
-        raise InputError("personalization needs at least one weight above 0")
-    return seeds
-
-
 class StreamGraph:
     """A multigraph under a stream of adds and deletes.
 
@@ -103,21 +73,18 @@ class StreamGraph:
         window: Any = None,
         alpha: float = 0.85,
         tol: float = 1e-6,
-        personalization: Mapping[Any, float] | None = None,
+        personalization: Mapping[Any, float] | Iterable[Any] | None = None,
         backend: str = "auto",
         *,
         transpose: bool = False,
         time_unit: str = "s",
         ids: str | None = None,
     ) -> None:
-        if not (isinstance(alpha, Real) and 0 <= alpha < 1):
-            raise InputError(f"alpha must be at least 0 and below 1, not {alpha!r}")
-        if ids not in (None, "text"):
-            raise InputError(f'ids must be "text" or None, not {ids!r}')
         times.unit_digits(time_unit)
-        self._alpha, self._tol = float(alpha), _checked_tol(tol)
-        self._seeds = _checked_seeds(personalization)
-        self._transpose, self._time_unit, self._id_kind = bool(transpose), time_unit, ids
+        self._alpha, self._tol = arguments.checked_alpha(alpha), arguments.checked_tol(tol)
+        self._seeds = arguments.checked_seeds(personalization)
+        self._id_kind = arguments.checked_id_kind(ids)
+        self._transpose, self._time_unit = bool(transpose), time_unit
         clock = Clock(None if window is None else times.parse_duration(window, time_unit))
         self._store = Store(select(backend), bool(directed), bool(multigraph), clock)
         if ids == "text":
@@ -125,9 +92,11 @@ class StreamGraph:
         self._pagerank = PageRank(self._store, self._alpha, self._seeds)
         self._connectivity = Connectivity(self._store)
         self._lock = threading.RLock()
+        self._solving = False
         self.attachment: Any = None
 
     def add_edges(self, src: Any, dst: Any, weight: Any = None, time: Any = None) -> None:
+        """Add an edge per row. One value for `weight` or `time` holds for every row."""
         self._apply_columns(src, dst, None, weight, time)
 
     def remove_edges(self, src: Any, dst: Any, time: Any = None) -> None:
@@ -137,6 +106,7 @@ class StreamGraph:
     @_exclusive
     def add_vertices(self, ids: Any) -> None:
         """Declare vertices. They stay whatever becomes of their edges."""
+        self._check_idle()
         column = frames.to_events(ids, ids, ids=self._id_kind).src
         if len(column):
             self._store.declare(column)
@@ -144,6 +114,7 @@ class StreamGraph:
     @_exclusive
     def apply(self, frame: Any) -> None:
         """Apply a frame's rows in order: src, dst and optional op, weight, time."""
+        self._check_idle()
         events = frames.from_frame(frame, time_unit=self._time_unit, ids=self._id_kind)
         if not len(events):
             return
@@ -158,6 +129,7 @@ class StreamGraph:
     @_exclusive
     def advance(self, time: Any) -> None:
         """Move the clock with no events. It never moves back."""
+        self._check_idle()
         instant = times.to_times(time, self._time_unit)
         if len(instant.ticks) != 1:
             raise InputError(f"advance() takes one time, not {len(instant.ticks)}")
@@ -177,17 +149,17 @@ class StreamGraph:
 
         Raises `ToleranceError` if integer flow cannot guarantee `tol` on a graph of this size.
         """
-        if scale not in SCALES:
-            raise InputError(f"scale must be one of {', '.join(SCALES)}, not {scale!r}")
-        if self._seeds and scale != "probability":
-            raise InputError(f"the {scale} scale has no meaning under personalization")
-        tol = self._tol if tol is None else _checked_tol(tol)
-        with stage("pagerank"):
-            present = self._store.present()
-            solution = self._pagerank.solve(present, tol, on_round)
-        units = solution.total, solution.base, solution.base / (1 - self._alpha)
-        fallback = bool(self._seeds) and not solution.seeded
-        return Ranks(self._ids(present), solution, float(units[SCALES.index(scale)]), fallback)
+        self._check_idle()
+        scale = arguments.checked_scale(scale, bool(self._seeds))
+        tol = self._tol if tol is None else arguments.checked_tol(tol)
+        self._solving = True
+        try:
+            with stage("pagerank"):
+                present = self._store.present()
+                solution = self._pagerank.solve(present, tol, on_round)
+        finally:
+            self._solving = False
+        return Ranks(self._ids(present), solution, scale, self._alpha, bool(self._seeds))
 
     @_exclusive
     def components(self) -> Components:
@@ -212,25 +184,21 @@ class StreamGraph:
     @_exclusive
     def edges(self) -> pa.Table:
         """The live edges, oldest first: src, dst, and weight and time if there are any."""
-        from gpu_lollipop import interop
-
         return interop.edge_table(self._store, self._time_unit)
 
     @_exclusive
     def to_scipy(self) -> Any:
         """The adjacency as a CSR array in the order of `vertices`; parallel edges add up."""
-        from gpu_lollipop import interop
-
         return interop.to_scipy(self)
 
     @_exclusive
     def to_networkx(self) -> Any:
-        from gpu_lollipop import interop
-
+        """A NetworkX graph of the same kind, whose edges carry their weights and times."""
         return interop.to_networkx(self)
 
     @_exclusive
     def to_cugraph(self) -> Any:
+        """A cuGraph graph of the live edges. See docs/gpu.md."""
         from gpu_lollipop import rapids
 
         return rapids.to_cugraph(self)
@@ -289,6 +257,7 @@ class StreamGraph:
         return self._store.directed
 
     @property
+    @_exclusive
     def weighted(self) -> bool:
         """Whether any add has had a weight other than 1."""
         return self._store.log.columns.weight is not None
@@ -306,6 +275,7 @@ class StreamGraph:
         return None if self._seeds is None else dict(self._seeds)
 
     @property
+    @_exclusive
     def time(self) -> int | float | datetime | None:
         """The clock: the latest time seen, or None before any."""
         clock = self._store.clock
@@ -349,6 +319,11 @@ class StreamGraph:
 
     def _apply_columns(self, *columns: Any) -> None:
         self.apply(frames.to_events(*columns, time_unit=self._time_unit, ids=self._id_kind))
+
+    def _check_idle(self) -> None:
+        # The lock lets its own thread back in, and a solve in progress holds views of the graph.
+        if self._solving:
+            raise RuntimeError("on_round may read the graph, but not change or rank it")
 
     def _check_unit(self, time: times.Times) -> None:
         clock = self._store.clock

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from html import escape
 
 
-def html_table(names: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+def html_table(names: Iterable[str], rows: Iterable[Iterable[object]], caption: str = "") -> str:
     lines = [_row("th", names), *(_row("td", row) for row in rows)]
+    if caption:
+        lines.insert(0, f"<caption>{escape(caption)}</caption>")
     # The class keeps MathJax from typesetting an id that holds dollar signs.
     return f'<table class="tex2jax_ignore mathjax_ignore">{"".join(lines)}</table>'
 

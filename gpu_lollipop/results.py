@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,8 @@ from gpu_lollipop import arrow
 from gpu_lollipop.arrays import Array, module_of, to_host
 from gpu_lollipop.engine.components import Partition
 from gpu_lollipop.engine.pagerank import Solution
+from gpu_lollipop.errors import InputError
+from gpu_lollipop.notebook import html_table
 
 NOTEBOOK_ROWS = 10
 # A dictionary of every id costs about as much as this many scans for one.
@@ -41,6 +42,11 @@ class _PerVertex:
         self._ids = ids
         self._scans = 0
 
+    def __setattr__(self, name: str, value: object) -> None:
+        if not name.startswith("_"):
+            raise AttributeError(f"a result is read-only, so {name} cannot be set")
+        super().__setattr__(name, value)
+
     @property
     def _values(self) -> Array:
         raise NotImplementedError
@@ -54,10 +60,20 @@ class _PerVertex:
         return len(self._ids)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.vertices.tolist())
+        ids: list[Any] = self.vertices.tolist()
+        return iter(ids)
 
     def __contains__(self, vertex: object) -> bool:
         return self._find(vertex) >= 0
+
+    def __getitem__(self, vertex: object) -> Any:
+        raise NotImplementedError
+
+    def get(self, vertex: object, default: Any = None) -> Any:
+        try:
+            return self[vertex]
+        except KeyError:
+            return default
 
     def to_dict(self) -> dict[Any, Any]:
         return dict(zip(self, _as_numpy(self._values).tolist(), strict=True))
@@ -101,10 +117,8 @@ class _PerVertex:
         ids = self._ids if arrow.is_text(self._ids) else self.vertices
         return as_arrow(arrow.select(ids, positions))
 
-    def _html(self, header: tuple[str, str], rows: list[tuple[Any, Any]]) -> str:
-        head = "".join(f"<th>{name}</th>" for name in header)
-        body = "".join(f"<tr><td>{escape(str(a))}</td><td>{b}</td></tr>" for a, b in rows)
-        return f"<table><caption>{escape(repr(self))}</caption><tr>{head}</tr>{body}</table>"
+    def _html(self, names: tuple[str, str], rows: list[tuple[Any, Any]]) -> str:
+        return html_table(names, rows, caption=repr(self))
 
 
 class Ranks(_PerVertex):
@@ -112,17 +126,41 @@ class Ranks(_PerVertex):
 
     _name = "pagerank"
 
-    def __init__(self, ids: Array, solution: Solution, unit: float, uniform_fallback: bool) -> None:
+    def __init__(
+        self, ids: Array, solution: Solution, scale: str, alpha: float, personalized: bool
+    ) -> None:
         super().__init__(ids)
-        self._flow, self._unit = solution.flow, unit
-        self.error_bound = solution.error_bound
-        self.rounds = solution.rounds
-        self.edges_visited = solution.edges_visited
-        self.uniform_fallback = uniform_fallback  # seeds were given, but none is in the graph
+        self._solution, self._scale, self._personalized = solution, scale, personalized
+        self._unit = {
+            "probability": solution.total,
+            "relative": solution.base,
+            "plato": solution.base / (1 - alpha),
+        }[scale]
+
+    @property
+    def scale(self) -> str:
+        return self._scale
+
+    @property
+    def error_bound(self) -> float:
+        return self._solution.error_bound
+
+    @property
+    def rounds(self) -> int:
+        return self._solution.rounds
+
+    @property
+    def edges_visited(self) -> int:
+        return self._solution.edges_visited
+
+    @property
+    def uniform_fallback(self) -> bool:
+        """Whether seeds were given but none is in the graph, so that teleport is uniform."""
+        return self._personalized and not self._solution.seeded
 
     @cached_property
     def _values(self) -> Array:
-        return self._flow / self._unit
+        return self._solution.flow / float(self._unit)
 
     @cached_property
     def scores(self) -> Array:
@@ -134,8 +172,8 @@ class Ranks(_PerVertex):
     def order(self, k: int | None = None) -> Array:
         """The positions of the best `k` vertices (default: all), best first and ties by id."""
         scores = self.scores
-        if k is not None and k < 0:
-            raise ValueError(f"k must not be negative, but is {k}")
+        if k is not None and not (isinstance(k, int | np.integer) and k >= 0):
+            raise InputError(f"k must be a whole number from 0, not {k!r}")
         if k and k < len(scores):
             contenders = np.flatnonzero(scores >= np.partition(scores, -k)[-k])
         else:
@@ -155,8 +193,7 @@ class Ranks(_PerVertex):
         return f"<Ranks: {len(self):,} vertices, error at most {self.error_bound:.2g}{fallback}>"
 
     def _repr_html_(self) -> str:
-        rows = [(vertex, f"{score:.6g}") for vertex, score in self.top(NOTEBOOK_ROWS)]
-        return self._html(("vertex", "pagerank"), rows)
+        return self._html(("vertex", "pagerank"), self.top(NOTEBOOK_ROWS))
 
 
 class Components(_PerVertex):
@@ -167,8 +204,15 @@ class Components(_PerVertex):
     def __init__(self, ids: Array, partition: Partition) -> None:
         super().__init__(ids)
         self._partition = partition
-        self.count = partition.count
-        self.largest = partition.largest
+
+    @property
+    def count(self) -> int:
+        return self._partition.count
+
+    @property
+    def largest(self) -> int:
+        """The number of vertices in the biggest component."""
+        return self._partition.largest
 
     @cached_property
     def _values(self) -> Array:

@@ -5,7 +5,9 @@ from __future__ import annotations
 import hashlib
 import io
 import json
+import lzma
 import zipfile
+import zlib
 from dataclasses import asdict, replace
 from os import PathLike
 from typing import Any, BinaryIO
@@ -27,7 +29,10 @@ from gpu_lollipop.writers.atomic import replacing
 FORMAT, VERSION = "gpu-lollipop graph", 1
 MANIFEST = "manifest.json"
 # What a damaged zip, array or manifest raises while it is read.
-_DAMAGE = (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError, RuntimeError, OSError)
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, lzma.LZMAError),
+    *(EOFError, KeyError, OSError, OverflowError, RuntimeError, TypeError, ValueError),
+)
 
 
 def save(graph: StreamGraph, path: str | PathLike[str], attachment: Any) -> None:
@@ -98,10 +103,10 @@ def _read(file: BinaryIO, name: str, backend: str) -> StreamGraph:
     try:
         with zipfile.ZipFile(file) as archive:
             manifest = json.loads(archive.read(MANIFEST))
-            if manifest["format"] != FORMAT or archive.testzip() is not None:
-                raise ValueError("a checksum does not match")
-            version = manifest["version"]
-            arrays = _read_arrays(archive, manifest["arrays"]) if version <= VERSION else {}
+            if manifest["format"] != FORMAT:
+                raise ValueError("its manifest names another format")
+            if (version := manifest["version"]) <= VERSION:
+                arrays = _read_arrays(archive, manifest["arrays"])
     except _DAMAGE as error:
         raise InputError(f"{name} is damaged, cut short or not a saved graph ({error})") from None
     if version > VERSION:
@@ -113,17 +118,29 @@ def _read(file: BinaryIO, name: str, backend: str) -> StreamGraph:
 
 
 def _read_arrays(archive: zipfile.ZipFile, digests: dict[str, str]) -> dict[str, Array]:
+    # First, so that a damaged array header never decides how much is allocated.
+    if archive.testzip() is not None:
+        raise ValueError("a checksum does not match")
     arrays = {}
     for name, digest in digests.items():
         with archive.open(f"{name}.npy") as member:
             arrays[name] = np.lib.format.read_array(member, allow_pickle=False)
         if _digest(arrays[name]) != digest:
             raise ValueError(f"the checksum of {name} does not match")
-    # The kernels trust vertex numbers, so they are checked even in a well-formed file.
-    ends, count = arrays["ends"], len(arrays["sent"])
-    if len(ends) and not 0 <= ends.min() <= ends.max() < count:
-        raise ValueError("an edge names a vertex that is not there")
+    _check_consistent(arrays)
     return arrays
+
+
+def _check_consistent(arrays: dict[str, Array]) -> None:
+    """The kernels trust lengths and vertex numbers, so even a well-formed file's are checked."""
+    ends = arrays["ends"]
+    vertices = len(arrays["ids"]) if "ids" in arrays else len(arrays["id_offsets"]) - 1
+    lengths = dict.fromkeys(("weight", "time"), len(ends) // 2)
+    lengths |= dict.fromkeys(("sent", "settled", "last_seen"), vertices)
+    if len(ends) % 2 or any(len(arrays[name]) != lengths[name] for name in lengths.keys() & arrays):
+        raise ValueError("its arrays differ in length")
+    if len(ends) and not 0 <= ends.min() <= ends.max() < vertices:
+        raise ValueError("an edge names a vertex that is not there")
 
 
 def _rebuild(manifest: dict[str, Any], arrays: dict[str, Array], backend: str) -> StreamGraph:
