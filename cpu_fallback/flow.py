@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from gpu_lollipop.arrays import Array
-from gpu_lollipop.cpu_fallback.machine import helper, index, leading_zeros
+from gpu_lollipop.cpu_fallback.machine import exponent, helper
 from gpu_lollipop.engine.layout import (
     CONVERGED,
     HIGHEST_TOTAL,
@@ -19,9 +19,17 @@ from gpu_lollipop.engine.layout import (
     Slot,
 )
 
+(
+    STATE, BASE, TOTAL, UNSETTLED, NET, OUTFLOW, ROUNDS, VISITED, THRESHOLD, FRONTIER,
+    FRONTIER_MASS, PUSHED, _, PULLED_NET, PULLED_TELEPORT, _, PEAK, PRODUCTS,
+) = map(int, Slot)  # fmt: skip
+# A vertex's turn in a round takes about as long as this many edges.
+VERTEX_WORK = 4
 # Floats are capped before they become integers. A capped amount is out of range, so it is never
 # part of an answer.
 _CAP = 2.0**62
+# A push falls short by a hair, so that rounding cannot take `sent` below zero.
+_UNDER_ONE = 1 - 2.0**-40
 
 
 @helper
@@ -37,33 +45,32 @@ def carried(weight: float, sent: float) -> Array:
 @helper
 def outflow(vertex: Array, degree: Array, sent: Array, root_weight: Array | None) -> Array:
     if root_weight is None:
-        fits = np.float64(sent[vertex]) * degree[vertex] < _CAP
-        return np.int64(sent[vertex]) * degree[vertex] if fits else np.int64(_CAP)
+        return min(np.float64(sent[vertex]) * degree[vertex], _CAP)
     root = sent[vertex] * root_weight[vertex]
-    return np.int64(min(root * root, _CAP))
+    return min(root * root, _CAP)
 
 
 @helper
 def pending_at(
     vertex: Array, x: int, alpha: float, degree: Array, sent: Array, root_weight: Array | None
 ) -> Array:
-    owed = np.int64(alpha * x) - outflow(vertex, degree, sent, root_weight)
-    return owed if degree[vertex] else np.int64(0)
+    # A sink has no outflow, so clearing its share of x clears its pending too, with no branch.
+    passed_on = alpha * np.float64(min(degree[vertex], 1))
+    return passed_on * x - outflow(vertex, degree, sent, root_weight)
 
 
 @helper
-def per_edge(pending: int, degree: int) -> Array:
-    """abs(pending) // degree."""
-    return np.int64(index(abs(pending)) // index(max(degree, 1)))
+def per_edge(pending: float, degree: int) -> Array:
+    return pending * _UNDER_ONE / max(degree, 1)
 
 
 @helper
-def pack_step(pending: int, degree: int) -> Array:
-    """pending / degree to its nine leading bits, toward zero."""
-    amount = per_edge(pending, degree)
-    shift = max(0, 55 - leading_zeros(amount))
-    leading = amount >> shift
-    return ((-leading if pending < 0 else leading) << 6) | shift
+def pack_step(amount: float) -> Array:
+    """The amount to its nine leading bits, toward zero."""
+    shift = max(0, exponent(amount) - 8)
+    whole = np.int64(amount)
+    # Shifting right rounds down, which is away from zero for a negative amount.
+    return (((whole + ((whole >> 63) & ((1 << shift) - 1))) >> shift) << 6) | shift
 
 
 @helper
@@ -72,17 +79,18 @@ def unpack_step(step: int) -> Array:
 
 
 @helper
-def root_rate(vertex: Array, due: int, degree: Array, root_weight: Array) -> float:
+def root_rate(vertex: Array, due: float, degree: Array, root_weight: Array) -> float:
     """The weighted `sent` at which the vertex's edges carry `due` in all."""
-    return float(math.sqrt(max(due, 0)) / root_weight[vertex]) if degree[vertex] else 0.0
+    return float(math.sqrt(max(due, 0.0)) / root_weight[vertex]) if degree[vertex] else 0.0
 
 
 @helper
 def judge(tally: Array, goal: Goal) -> None:
-    total = tally[Slot.TOTAL.value]
-    unsettled = np.float64(tally[Slot.UNSETTLED.value]) + abs(np.float64(tally[Slot.NET.value]))
+    total = tally[TOTAL]
+    tally[PEAK] = max(tally[PEAK], tally[UNSETTLED])
+    unsettled = np.float64(tally[UNSETTLED]) + abs(np.float64(tally[NET]))
     if not LOWEST_TOTAL <= total <= HIGHEST_TOTAL:
-        tally[Slot.STATE.value] = OUT_OF_RANGE
+        tally[STATE] = OUT_OF_RANGE
     else:
         converged = unsettled + goal.slack <= goal.limit * total
-        tally[Slot.STATE.value] = CONVERGED if converged else RUNNING
+        tally[STATE] = CONVERGED if converged else RUNNING

@@ -90,11 +90,15 @@ def load_word(_: Any, array: Any, position: Any) -> Any:
 
 
 @_instruction
-def leading_zeros(_: Any, value: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.ctlz(args[0], cgutils.false_bit)
+def exponent(_: Any, value: Any) -> Any:
+    """floor(log2(abs(value))), read from a double's bits; -1023 for zero."""
 
-    return types.int64(types.int64), emit
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word = ir.IntType(64)
+        biased = builder.and_(builder.lshr(builder.bitcast(args[0], word), word(52)), word(0x7FF))
+        return builder.sub(biased, word(1023))
+
+    return types.int64(types.float64), emit
 
 
 @helper

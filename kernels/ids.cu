@@ -11,7 +11,10 @@ __device__ __forceinline__ i32 find(const i32* table, i64 slots, const i64* keys
 extern "C" __global__ void find_ids(const i32* __restrict__ table, i64 slots,
                                     const i64* __restrict__ keys, const i64* __restrict__ src,
                                     const i64* __restrict__ dst, i64 rows, i32* __restrict__ ends) {
-  FOR_EACH(end, 2 * rows) ends[end] = find(table, slots, keys, (end & 1 ? dst : src)[end >> 1]);
+  FOR_EACH(end, 2 * rows) {
+    const i64* column = end & 1 ? dst : src;
+    ends[end] = find(table, slots, keys, column[end >> 1]);
+  }
 }
 
 extern "C" __global__ void claim_slots(i32* table, i64 slots, const i64* __restrict__ new_keys,

@@ -3,12 +3,13 @@
 
 enum Slot {
   STATE, BASE, TOTAL, UNSETTLED, NET, OUTFLOW, ROUNDS, VISITED, THRESHOLD, FRONTIER,
-  FRONTIER_MASS, PUSHED, TOUCHED, PULLED_NET, PULLED_TELEPORT, PUSHING
+  FRONTIER_MASS, PUSHED, TOUCHED, PULLED_NET, PULLED_TELEPORT, PUSHING, PEAK, PRODUCTS
 };
 enum State { RUNNING, CONVERGED, OUT_OF_RANGE };
 constexpr i64 LOWEST_TOTAL = 1ll << 58, HIGHEST_TOTAL = 1ll << 60;
-constexpr int COARSE_BITS = 32;
+constexpr int COARSE_BITS = 30, HISTORY = 4, PRODUCT_GROUP = 64;
 constexpr double CAP = 4611686018427387904.0;  // 2**62
+constexpr double UNDER_ONE = 1 - 1.0 / (1ll << 40);
 
 // On a weighted graph `sent` holds the bits of a double, and `step` doubles instead of i16.
 __device__ __forceinline__ double real(i64 bits) { return __longlong_as_double(bits); }
@@ -19,14 +20,14 @@ __device__ __forceinline__ i64 carried(double weight, double sent) {
   return (i64)rint(fmin(weight * sent * sent, CAP));
 }
 
-__device__ __forceinline__ i64 per_edge(i64 pending, i32 degree) {
-  return (i64)((u64)magnitude(pending) / (u32)max(degree, 1));
+__device__ __forceinline__ double per_edge(double pending, i32 degree) {
+  return pending * UNDER_ONE / max(degree, 1);
 }
 
-__device__ __forceinline__ i16 pack_step(i64 pending, i32 degree) {
-  const i64 amount = per_edge(pending, degree);
-  const int shift = max(0, 55 - __clzll(amount)), leading = (int)(amount >> shift);
-  return (i16)((pending < 0 ? -leading : leading) * 64 + shift);
+__device__ __forceinline__ i16 pack_step(double amount) {
+  const i64 whole = magnitude((i64)amount);
+  const int shift = max(0, 55 - __clzll(whole)), leading = (int)(whole >> shift);
+  return (i16)((amount < 0 ? -leading : leading) * 64 + shift);
 }
 
 __device__ __forceinline__ u64 unpack_step(i16 step) { return (u64)(i64)(step >> 6) << (step & 63); }
@@ -42,26 +43,23 @@ struct Flow {
 
   __device__ i64 teleport(i64 vertex) const { return (i64)((double)tally[BASE] * share[vertex]); }
   __device__ i64 x(i64 vertex) const { return wrapped((u64)teleport(vertex) + inflow[vertex]); }
-  __device__ i64 due(i64 vertex) const { return (i64)(alpha * (double)x(vertex)); }
+  __device__ double due(i64 vertex) const { return alpha * (double)x(vertex); }
 
-  __device__ i64 outflow(i64 vertex) const {
-    if (!root_weight)
-      return (double)sent[vertex] * degree[vertex] < CAP ? sent[vertex] * degree[vertex] : (i64)CAP;
+  __device__ double outflow(i64 vertex) const {
+    if (!root_weight) return fmin((double)sent[vertex] * degree[vertex], CAP);
     const double root = real(sent[vertex]) * root_weight[vertex];
-    return (i64)fmin(root * root, CAP);
+    return fmin(root * root, CAP);
   }
 
-  __device__ i64 pending(i64 vertex) const {
-    return degree[vertex] ? wrapped((u64)due(vertex) - outflow(vertex)) : 0;
-  }
+  __device__ double pending(i64 vertex) const { return degree[vertex] ? due(vertex) - outflow(vertex) : 0.0; }
 
   // The weighted `sent` at which the vertex's edges carry `amount` in all.
-  __device__ double root_rate(i64 vertex, i64 amount) const {
-    return degree[vertex] ? sqrt((double)max(amount, 0ll)) / root_weight[vertex] : 0.0;
+  __device__ double root_rate(i64 vertex, double amount) const {
+    return degree[vertex] ? sqrt(fmax(amount, 0.0)) / root_weight[vertex] : 0.0;
   }
 
   __device__ bool stands_out(i64 vertex, i64 owed) const {
-    return owed != 0 && fabs((double)owed) >= (double)tally[THRESHOLD] * degree[vertex];
+    return fabs((double)owed) > (double)tally[THRESHOLD] * degree[vertex];
   }
 };
 
@@ -81,18 +79,19 @@ extern "C" __global__ void carry_edges(i64* inflow, i32* degree, const i64* sent
 // The sums start from zero: `rebase` or the launcher has cleared them.
 extern "C" __global__ void measure(i64* tally, const double* share, const i64* inflow, const i32* degree,
                                    const i64* sent, const double* root_weight, double alpha, i64 count,
-                                   u8* __restrict__ step) {
+                                   u8* __restrict__ step, float* __restrict__ residual) {
   if (tally[STATE] != RUNNING) return;
   const Flow flow{tally, share, inflow, degree, sent, root_weight, alpha};
   u64 total = 0, unsettled = 0, net = 0, carrying = 0;
   FOR_EACH(vertex, count) {
-    const i64 pending = flow.pending(vertex);
+    const double pending = flow.pending(vertex);
+    residual[vertex] = (float)pending;
     total += flow.x(vertex);
-    unsettled += magnitude(pending);
-    net += pending;
-    carrying += flow.outflow(vertex) >> COARSE_BITS;
+    unsettled += magnitude((i64)pending);
+    net += (i64)pending;
+    carrying += (i64)flow.outflow(vertex) >> COARSE_BITS;
     if (root_weight) ((double*)step)[vertex + 1] = flow.root_rate(vertex, flow.due(vertex));
-    else ((i16*)step)[vertex + 1] = pack_step(pending, degree[vertex]);
+    else ((i16*)step)[vertex + 1] = pack_step(per_edge(pending, degree[vertex]));
   }
   add_from_all(tally + TOTAL, total);
   add_from_all(tally + UNSETTLED, unsettled);
@@ -103,6 +102,7 @@ extern "C" __global__ void measure(i64* tally, const double* share, const i64* i
 extern "C" __global__ void judge(i64* tally, double slack, double limit) {
   if (thread_number() != 0) return;
   const i64 total = tally[TOTAL];
+  tally[PEAK] = max(tally[PEAK], tally[UNSETTLED]);
   const double unsettled = (double)tally[UNSETTLED] + fabs((double)tally[NET]);
   if (total < LOWEST_TOTAL || total > HIGHEST_TOTAL) tally[STATE] = OUT_OF_RANGE;
   else tally[STATE] = unsettled + slack <= limit * (double)total ? CONVERGED : RUNNING;
@@ -146,7 +146,7 @@ extern "C" __global__ void take_steps(i64* tally, const double* share, const i64
   FOR_EACH(vertex, count) {
     if (root_weight) sent[vertex] = ((const i64*)step)[vertex + 1];
     else sent[vertex] += (i64)unpack_step(((const i16*)step)[vertex + 1]);
-    net += flow.pending(vertex);
+    net += (i64)flow.pending(vertex);
     if (degree[vertex]) landing += flow.teleport(vertex);
   }
   add_from_all(tally + PULLED_NET, net);
@@ -167,6 +167,45 @@ extern "C" __global__ void rebase(i64* tally, double alpha, i64 vertices, i64 ar
   tally[PUSHED] = vertices;
 }
 
+// One thread sums each group in order, as the CPU does: float sums depend on their order.
+extern "C" __global__ void correlate(i64* tally, const i32* __restrict__ degree,
+                                     const float* __restrict__ history, i64 count) {
+  if (tally[STATE] != RUNNING) return;
+  constexpr int PAIRS = HISTORY * (HISTORY + 1) / 2;
+  const double peak = (double)max(tally[PEAK], 1ll), scale = CAP / 2 / (peak * peak);
+  u64 sums[PAIRS] = {};
+  FOR_EACH(group, (count + PRODUCT_GROUP - 1) / PRODUCT_GROUP) {
+    double products[PAIRS] = {};
+    for (i64 vertex = group * PRODUCT_GROUP; vertex < min((group + 1) * PRODUCT_GROUP, count); ++vertex) {
+      const double each = 1.0 / max(degree[vertex], 1);
+      int pair = 0;
+#pragma unroll
+      for (int i = 0; i < HISTORY; ++i)
+#pragma unroll
+        for (int j = i; j < HISTORY; ++j)
+          products[pair++] += history[i * count + vertex] * each * history[j * count + vertex];
+    }
+#pragma unroll
+    for (int pair = 0; pair < PAIRS; ++pair) sums[pair] += (i64)rint(products[pair] * scale);
+  }
+#pragma unroll
+  for (int pair = 0; pair < PAIRS; ++pair) add_from_all(tally + PRODUCTS + pair, sums[pair]);
+}
+
+extern "C" __global__ void propose_blend(const i32* degree, const i64* sent, const double* root_weight,
+                                         u8* step, const float* history, i64 count, double second,
+                                         double third, double fourth) {
+  const Flow flow{nullptr, nullptr, nullptr, degree, sent, root_weight, 0.0};
+  FOR_EACH(vertex, count) {
+    const float* past = history + vertex;
+    const double carrying = flow.outflow(vertex);
+    const double blend =
+        fmax(second * past[count] + third * past[2 * count] + fourth * past[3 * count], -carrying);
+    if (root_weight) ((double*)step)[vertex + 1] = flow.root_rate(vertex, carrying + blend);
+    else ((i16*)step)[vertex + 1] = pack_step(per_edge(blend, degree[vertex]));
+  }
+}
+
 extern "C" __global__ void open_selection(i64* tally, double fraction) {
   if (thread_number() != 0 || tally[STATE] != RUNNING) return;
   tally[THRESHOLD] = (i64)fmin((double)tally[UNSETTLED] * fraction, CAP) + 1;
@@ -184,7 +223,7 @@ extern "C" __global__ void select_frontier(i64* tally, const double* share, cons
   if (touched) count = tally[TOUCHED];
   FOR_EACH(position, count) {
     const i32 vertex = touched ? touched[position] : (i32)position;
-    const i64 owed = flow.pending(vertex);
+    const i64 owed = (i64)flow.pending(vertex);
     if (touched) {
       unsettled += (u64)magnitude(owed) - magnitude(pending[vertex]);
       net += (u64)owed - pending[vertex];
@@ -244,7 +283,7 @@ extern "C" __global__ void push(i64* tally, i64* inflow, const i32* degree, i64*
       const i64 owed = pending[vertex];
       before[item] = sent[vertex];
       if (root_weight) sent[vertex] = __double_as_longlong(flow.root_rate(vertex, owed + flow.outflow(vertex)));
-      else sent[vertex] += owed < 0 ? -per_edge(owed, degree[vertex]) : per_edge(owed, degree[vertex]);
+      else sent[vertex] += (i64)per_edge((double)owed, degree[vertex]);
       visited += degree[vertex];
       touch(vertex);
     }

@@ -7,7 +7,17 @@ import numpy as np
 
 from gpu_lollipop.arrays import Array
 from gpu_lollipop.engine.buffers import read
-from gpu_lollipop.engine.layout import Edges, Flow, Forest, Frontier, Goal, Pairs, Rows, Slot
+from gpu_lollipop.engine.layout import (
+    PRODUCT_GROUP,
+    Edges,
+    Flow,
+    Forest,
+    Frontier,
+    Goal,
+    Pairs,
+    Rows,
+    Slot,
+)
 from gpu_lollipop.kernels import launch as cuda
 
 # As in common.cuh. A queued row is longer than a piece, so it has under twice its share of them.
@@ -107,20 +117,32 @@ class Kernels:
         args = flow.inflow, flow.degree, _bits(flow), *edges[:3], count, directed, sign
         cuda.launch("pagerank", "carry_edges", count if directed else 2 * count, *args)
 
-    def measure(self, flow: Flow, goal: Goal) -> None:
+    def measure(self, flow: Flow, goal: Goal, residual: Array) -> None:
         flow.tally[Slot.STATE] = 0
         flow.tally[Slot.TOTAL : Slot.OUTFLOW + 1] = 0
-        _over_vertices("measure", flow, goal, _steps(flow))
+        _over_vertices("measure", flow, goal, _steps(flow), residual)
         _judge(flow, goal)
 
-    def wide_round(self, flow: Flow, goal: Goal, incoming: Rows, arcs: int) -> None:
+    def wide_round(
+        self, flow: Flow, goal: Goal, incoming: Rows, arcs: int, residual: Array
+    ) -> None:
         vertices = len(flow.inflow)
         args = flow.tally, flow.inflow, _steps(flow), *_walked(incoming), vertices
         self._walk("pagerank", "pull", vertices, incoming, *args)
         _over_vertices("take_steps", flow, goal, _steps(flow))
         cuda.launch("pagerank", "rebase", 1, flow.tally, goal.alpha, vertices, arcs)
-        _over_vertices("measure", flow, goal, _steps(flow))
+        _over_vertices("measure", flow, goal, _steps(flow), residual)
         _judge(flow, goal)
+
+    def correlate(self, flow: Flow, history: Array) -> None:
+        vertices = len(flow.inflow)
+        groups = -(-vertices // PRODUCT_GROUP)
+        cuda.launch("pagerank", "correlate", groups, flow.tally, flow.degree, history, vertices)
+
+    def propose_blend(self, flow: Flow, history: Array, weights: list[float]) -> None:
+        vertices = len(flow.inflow)
+        args = flow.degree, _bits(flow), flow.root_weight, _steps(flow), history, vertices
+        cuda.launch("pagerank", "propose_blend", vertices, *args, *weights)
 
     def select_frontier(self, flow: Flow, goal: Goal, frontier: Frontier, fraction: float) -> None:
         cuda.launch("pagerank", "open_selection", 1, flow.tally, fraction)

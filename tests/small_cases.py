@@ -3,12 +3,10 @@
 `python -m tests.small_cases` runs them on the GPU, for compute-sanitizer.
 """
 
-from unittest.mock import patch
-
 import numpy as np
 
 import gpu_lollipop as gl
-from gpu_lollipop.engine import pagerank
+from tests.support import large_graph_paths
 
 # More vertices than the stand-in's grid has threads, and a hub whose row is cut into pieces.
 VERTICES, HUB_EDGES = 3000, 1100
@@ -23,7 +21,7 @@ CASES = (
 def states(backend, weighted, options):
     """All that must be the same on both backends, after each batch of adds or deletes."""
     random = np.random.default_rng(7)
-    graph = gl.StreamGraph(backend=backend, tol=1e-3, alpha=0.6, **options)
+    graph = gl.StreamGraph(backend=backend, tol=1e-4, alpha=0.7, **options)
     clock = 0
     for size in BATCHES:
         # Squares crowd the low ids, which gives parallel edges and a sparse fringe.
@@ -43,7 +41,7 @@ def _state(graph):
 
 
 def check():
-    with patch.object(pagerank, "FEWEST_EDGES_TO_PUSH", 0):
+    with large_graph_paths():
         for case in CASES:
             both = zip(states("gpu", *case), states("cpu", *case), strict=True)
             for step, (on_gpu, on_cpu) in enumerate(both):

@@ -7,19 +7,20 @@ import pytest
 
 from gpu_lollipop import checking
 from gpu_lollipop.arrays import to_host
-from gpu_lollipop.engine import components, ids, pagerank, store
+from gpu_lollipop.engine import components, descent, ids, store
 
 
 @contextmanager
 def large_graph_paths():
     """Make small graphs push frontiers, repair forests and reclaim, as large ones do."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(pagerank, "FEWEST_EDGES_TO_PUSH", 0)
-        patch.setattr(pagerank, "PUSH_COST", 1.5)
-        patch.setattr(pagerank, "COLD_ROUNDS", 0)
+        patch.setattr(descent, "FEWEST_EDGES_TO_PUSH", 0)
+        patch.setattr(descent, "PUSH_COST", 1.5)
+        patch.setattr(descent, "COLD_ROUNDS", 0)
+        patch.setattr(descent, "LARGE_CHANGE", 9)
         patch.setattr(components, "MOST_REPAIRED_SHARE", 1e9)
         patch.setattr(store, "FEWEST_RECLAIMED", 2)
-        patch.setattr(ids, "SMALLEST_SLICE", 3)
+        patch.setattr(ids, "SMALLEST_SLICE", 8)
         yield
 
 

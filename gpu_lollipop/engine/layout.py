@@ -16,7 +16,7 @@ RUNNING, CONVERGED, OUT_OF_RANGE = 0, 1, 2
 # Total rank stays between these: enough bits for a tight bound, and room for one round's growth.
 LOWEST_TOTAL, HIGHEST_TOTAL = 1 << 58, 1 << 60
 # Sums that could overflow are taken in units of 2**COARSE_BITS.
-COARSE_BITS = 32
+COARSE_BITS = 30
 
 
 class Slot(IntEnum):
@@ -38,6 +38,15 @@ class Slot(IntEnum):
     PULLED_NET = 13  # sum of pending before the rebase
     PULLED_TELEPORT = 14  # teleport that lands on vertices with out-edges
     PUSHING = 15  # whether the narrow round under way passed its gate
+    PEAK = 16  # the highest UNSETTLED in this burst
+    PRODUCTS = 17  # from here on, the inner products of the burst's residuals
+
+
+# The residuals that extrapolation looks back on: one for each wide round of a burst.
+HISTORY = 4
+TALLY_LENGTH = Slot.PRODUCTS + HISTORY * (HISTORY + 1) // 2
+# Inner products are summed in order over this many vertices, then rounded to integers.
+PRODUCT_GROUP = 64
 
 
 class Edges(NamedTuple):

@@ -67,11 +67,19 @@ class Backend(Protocol):
     def carry_edges(self, flow: Flow, edges: Edges, directed: bool, sign: int) -> None:
         """Add (sign 1) or subtract (-1) the live edges in `degree` and `inflow`."""
 
-    def measure(self, flow: Flow, goal: Goal) -> None:
-        """Recount the tally, set its state, and have every vertex propose its push."""
+    def measure(self, flow: Flow, goal: Goal, residual: Array) -> None:
+        """Recount and judge the tally; each vertex writes its pending and proposes a push."""
 
-    def wide_round(self, flow: Flow, goal: Goal, incoming: Rows, arcs: int) -> None:
+    def wide_round(
+        self, flow: Flow, goal: Goal, incoming: Rows, arcs: int, residual: Array
+    ) -> None:
         """While running: pull every proposed push, rebase so that NET is 0, and measure."""
+
+    def correlate(self, flow: Flow, history: Array) -> None:
+        """While running: sum the residuals' products per edge, in units that PEAK sets."""
+
+    def propose_blend(self, flow: Flow, history: Array, weights: list[float]) -> None:
+        """Have every vertex propose this blend of its residuals, but never a negative outflow."""
 
     def select_frontier(self, flow: Flow, goal: Goal, frontier: Frontier, fraction: float) -> None:
         """While running: list the vertices whose pending per edge is `fraction` of UNSETTLED."""

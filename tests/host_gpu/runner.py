@@ -23,11 +23,10 @@ BUILDS = HERE.parents[1] / "build" / "host_gpu"
 # Set in a process that has AddressSanitizer preloaded.
 SANITIZE = "HOST_GPU_SANITIZE"
 # Beside bounds: what a CPU lets pass, but a GPU faults on or answers differently.
-# Not shifts or division: with those checks, g++ 12 miscompiles `(c ? a : b)[i >> 1]`.
-SANITIZERS = "address,alignment,float-cast-overflow"
+SANITIZERS = "address,alignment,float-cast-overflow,shift,integer-divide-by-zero"
 
 DTYPES = {f"{sign}{8 * size}": np.dtype(f"{sign}{size}") for sign in "iu" for size in (1, 2, 4, 8)}
-DTYPES |= {"double": np.dtype(float), "bool": np.dtype(bool)}
+DTYPES |= {"float": np.dtype(np.float32), "double": np.dtype(float), "bool": np.dtype(bool)}
 KERNEL = re.compile(
     r'extern\s+"C"\s+__global__\s+(?:__launch_bounds__\(.*?\)\s*)?void\s+'
     r"(?:__launch_bounds__\(.*?\)\s*)?(\w+)\s*\(([^)]*)\)"

@@ -1,0 +1,158 @@
+"""PageRank's narrow rounds: pushes from a frontier."""
+
+import numpy as np
+
+from gpu_lollipop.arrays import Array
+from gpu_lollipop.cpu_fallback.flow import (
+    BASE,
+    FRONTIER,
+    FRONTIER_MASS,
+    NET,
+    PUSHED,
+    ROUNDS,
+    STATE,
+    THRESHOLD,
+    TOTAL,
+    UNSETTLED,
+    VERTEX_WORK,
+    VISITED,
+    carried,
+    judge,
+    outflow,
+    pending_at,
+    per_edge,
+    root_rate,
+    teleport,
+)
+from gpu_lollipop.cpu_fallback.machine import claim, fetch_add, helper, index, loop
+from gpu_lollipop.cpu_fallback.threads import spread
+from gpu_lollipop.engine.layout import (
+    RUNNING,
+    Flow,
+    Frontier,
+    Goal,
+    Rows,
+)
+
+
+@helper
+def _stands_out(pending: int, degree: int, threshold: int) -> bool:
+    return bool(abs(np.float64(pending)) > np.float64(threshold) * degree)
+
+
+@loop
+def _select(
+    job: Array,
+    tally: Array,
+    share: Array,
+    inflow: Array,
+    degree: Array,
+    sent: Array,
+    root_weight: Array | None,
+    alpha: float,
+    pending: Array,
+    members: Array,
+    scratch: Array,
+    marked: Array,
+) -> None:
+    base, threshold, mass = np.float64(tally[BASE]), tally[THRESHOLD], 0
+    first, stop = claim(job)
+    while first < stop:
+        found = first
+        for vertex in range(index(first), index(stop)):
+            x = teleport(base, share[vertex]) + inflow[vertex]
+            pending[vertex] = np.int64(pending_at(vertex, x, alpha, degree, sent, root_weight))
+            marked[vertex] = 0
+        for vertex in range(index(first), index(stop)):
+            owed = pending[vertex]
+            chosen = _stands_out(owed, degree[vertex], threshold)
+            scratch[index(found)] = vertex
+            found += chosen
+            mass += abs(owed) * chosen
+        at = fetch_add(tally, FRONTIER, found - first)
+        for offset in range(found - first):
+            members[at + offset] = scratch[first + offset]
+        first, stop = claim(job)
+    fetch_add(tally, FRONTIER_MASS, mass)
+
+
+def select_frontier(flow: Flow, goal: Goal, frontier: Frontier, fraction: float) -> None:
+    tally, vertices = flow.tally, len(flow.inflow)
+    if tally[STATE] != RUNNING:
+        return
+    tally[THRESHOLD] = int(min(float(tally[UNSETTLED]) * fraction, 2.0**62)) + 1
+    tally[FRONTIER] = tally[FRONTIER_MASS] = 0
+    spread(_select, vertices, VERTEX_WORK * vertices, *flow[:6], goal.alpha, *frontier)
+
+
+@loop
+def _push(
+    tally: Array,
+    share: Array,
+    inflow: Array,
+    degree: Array,
+    sent: Array,
+    root_weight: Array | None,
+    goal: Goal,
+    frontier: Frontier,
+    start: Array,
+    size: Array,
+    entries: Array,
+    weights: Array | None,
+) -> None:
+    pending, members, touched, marked = frontier
+    reached = 0
+    for position in range(tally[FRONTIER]):
+        marked[members[position]] = 1
+        touched[reached] = members[position]
+        reached += 1
+    moved = visited = 0
+    for position in range(tally[FRONTIER]):
+        u = index(members[position])
+        before, owed = sent[u], pending[u]
+        if root_weight is None:
+            sent[u] += np.int64(per_edge(np.float64(owed), degree[u]))
+        else:
+            due = owed + outflow(u, degree, sent, root_weight)
+            sent[u] = root_rate(u, due, degree, root_weight)
+        after = sent[u]
+        visited += degree[u]
+        for at in range(index(start[u]), index(start[u] + size[u])):
+            if entries[at]:
+                v = index(entries[at] - 1)
+                if weights is None:
+                    change = np.int64(after - before)
+                else:
+                    change = carried(weights[at], after) - carried(weights[at], before)
+                inflow[v] += change
+                moved += change
+                if not marked[v]:
+                    marked[v] = 1
+                    touched[reached] = v
+                    reached += 1
+
+    base, count, mass = np.float64(tally[BASE]), 0, 0
+    for position in range(reached):
+        v = index(touched[position])
+        x = teleport(base, share[v]) + inflow[v]
+        owed = np.int64(pending_at(v, x, goal.alpha, degree, sent, root_weight))
+        tally[UNSETTLED] += abs(owed) - abs(pending[v])
+        tally[NET] += owed - pending[v]
+        pending[v], marked[v] = owed, 0
+        chosen = _stands_out(owed, degree[v], tally[THRESHOLD])
+        members[count] = v
+        count += chosen
+        mass += abs(owed) * chosen
+    tally[TOTAL] += moved
+    tally[VISITED] += visited
+    tally[ROUNDS] += 1
+    tally[PUSHED], tally[FRONTIER], tally[FRONTIER_MASS] = tally[FRONTIER], count, mass
+    judge(tally, goal)
+
+
+def narrow_round(
+    flow: Flow, goal: Goal, frontier: Frontier, outgoing: Rows, least_mass: int
+) -> None:
+    if flow.tally[STATE] == RUNNING and flow.tally[FRONTIER_MASS] >= least_mass:
+        rows = outgoing.start, outgoing.size, outgoing.entries, outgoing.weights
+        _push(*flow[:6], goal, frontier, *rows)
