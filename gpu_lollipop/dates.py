@@ -65,11 +65,19 @@ def settle_order(texts: Array) -> str | None:
     if len(telling):
         return DAY_FIRST if first[telling[0]] > 12 else MONTH_FIRST
     rows = np.flatnonzero(arrow.to_numpy(parts.is_valid()))
+    shown = texts[int(rows[0])].as_py()
     raise AmbiguousDates(
         rows,
-        f"time {quote(texts[int(rows[0])].as_py())} could be day first or month first; "
-        "say which with --time-format, such as '%d/%m/%Y %H:%M'",
+        f"time {quote(shown)} could be day first or month first; say which with --time-format "
+        f"{quote(_format_of(shown, 'dm'))} or {quote(_format_of(shown, 'md'))}",
     )
+
+
+def _format_of(date: str, order: str) -> str:
+    """The strptime format of a date that ends in its year, and of any clock after it."""
+    letters = iter(order + ("YIMSf" if re.search("(?i)[AP]M", date) else "YHMSf"))
+    marked = re.sub("(?i)[AP]M", "%p", re.sub(r"(:\d\d ?)[+-]\d\d:?\d\d$", r"\1%z", date))
+    return re.sub(r"\d+", lambda _: f"%{next(letters)}", marked, count=len("dmYHMSf"))
 
 
 def parse_dates(texts: Array, format: str | None) -> tuple[Array, Array]:

@@ -240,3 +240,17 @@ def test_running_and_converting_never_import_pandas(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize(
+    ("flag", "name"), [("-o", "x.xlsx"), ("--snapshots", "x.json.gz"), ("--report", "x.pdf")]
+)
+def test_a_name_that_promises_another_format_is_refused(tmp_path, flag, name):
+    assert f"{flag} cannot write" in refusal("run", "log.txt", flag, name)
+    assert not (tmp_path / name).exists()
+
+
+def test_seeds_that_are_not_in_the_graph_are_named(tmp_path):
+    (tmp_path / "seeds.txt").write_text("1\n999\n")
+    said = invoke("run", "log.txt", "--personalize", "seeds.txt").stdout
+    assert "1 seed of 2 not in the final graph, where ids must match exactly: 999\n" in said

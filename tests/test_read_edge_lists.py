@@ -316,3 +316,20 @@ def test_points_between_semicolons_need_settling(tmp_path):
 def test_seed_weights_with_three_decimals(tmp_path):
     (tmp_path / "seeds").write_text("a 1.137\nb 2\n")
     assert read_personalization(tmp_path / "seeds", True) == {"a": 1.137, "b": 2}
+
+
+def test_seed_columns_are_found_by_name(tmp_path):
+    (tmp_path / "seeds").write_text("Seeds\nweight,note,vertex\n3,x,7\n1,y,8\n")
+    assert read_personalization(tmp_path / "seeds", False) == {7: 3, 8: 1}
+
+
+@pytest.mark.parametrize(
+    "date", ["02/01/1970", "02.01.1970 00:00", "2/1/1970 12:00:00 AM", "02-01-1970 01:00 +01:00"]
+)
+def test_the_time_format_that_an_ambiguous_date_suggests_reads_it(tmp_path, date):
+    text = f"src,dst,date\n1,2,{date}\n"
+    with pytest.raises(InputError, match="day first") as refused:
+        read_text(tmp_path, text)
+    day_first, month_first = str(refused.value).split("--time-format")[1].split("'")[1::2]
+    assert read_text(tmp_path, text, time_format=day_first).rows == [(1, 2, 86400)]
+    assert read_text(tmp_path, text, time_format=month_first).rows == [(1, 2, 31 * 86400)]

@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import asdict
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -16,7 +17,7 @@ from gpu_lollipop.cli.failures import RunFailedError, discard_standard_output
 from gpu_lollipop.cli.interrupts import interrupts
 from gpu_lollipop.cli.progress import progress_bar
 from gpu_lollipop.cli.recording import Recorder, spool_paths, watched_ids
-from gpu_lollipop.cli.run import Plan
+from gpu_lollipop.cli.run import OutputFlags, Plan
 from gpu_lollipop.cli.terminal import announce_first_run, notice
 from gpu_lollipop.errors import InputError, ToleranceError
 from gpu_lollipop.events import Events
@@ -29,9 +30,15 @@ from gpu_lollipop.writers.atomic import (
     remove_drafts,
     write_together,
 )
+from gpu_lollipop.writers.text import plain_name
 
 # With --checkpoint-interval 0, the least time between saves that no snapshot prompted.
 IDLE_SAVE_SECONDS = 1.0
+# Names that other programs trust to tell a file's format.
+_FORMAT_SUFFIXES = {
+    *(".csv", ".tsv", ".parquet", ".graphml", ".html", ".json", ".jsonl", ".xls", ".xlsx"),
+    *(".arrow", ".feather", ".gexf", ".mtx", ".net", ".pdf", ".png", ".svg"),
+}
 
 
 def execute(plan: Plan) -> None:
@@ -65,11 +72,26 @@ def _check_plan(plan: Plan) -> None:
         raise InputError("--output-format is the format of -o FILE, which was not given")
     if outputs.files.count(STANDARD_OUTPUT) + outputs.json > 1:
         raise InputError("only one output, --json included, can go to standard output")
+    _check_names(outputs)
     read = [*plan.inputs, *plan.reading.files, *plan.graph.files]
     written = [*outputs.files, state.checkpoint, *spool_paths(outputs, state.checkpoint).values()]
     check_outputs([*written, state.save_state], read)
     # One file may be the state both before and after: it is replaced only on success.
     check_outputs(written, [state.from_state])
+
+
+def _check_names(outputs: OutputFlags) -> None:
+    """Refuse a name that promises a format which the file would not be in."""
+    scores = outputs.output if outputs.output_format is None else None
+    for flag, path, written in (
+        ("-o", scores, (".csv", ".tsv", ".parquet", ".graphml")),
+        ("--timeseries", outputs.timeseries, (".csv", ".tsv", ".parquet")),
+        ("--snapshots", outputs.snapshots, (".csv", ".tsv", ".parquet")),
+        ("--report", outputs.report, (".html",)),
+    ):
+        suffix = Path(plain_name(path or "")).suffix
+        if suffix in _FORMAT_SUFFIXES and suffix not in written:
+            raise InputError(f"{flag} cannot write {suffix}; it writes {', '.join(written)}")
 
 
 def _settings(plan: Plan) -> dict[str, Any]:

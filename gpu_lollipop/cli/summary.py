@@ -6,12 +6,16 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import compress
 from time import monotonic
 from typing import TYPE_CHECKING, Any, TextIO
 
+import pyarrow.compute as pc
 from rich.cells import cell_len
 from rich.text import Text
 
+from gpu_lollipop import arrow
+from gpu_lollipop.cells import plain_arrow, quote
 from gpu_lollipop.changes import Changes, unlisted_moves
 from gpu_lollipop.cli.recording import leaders
 from gpu_lollipop.cli.run import DEFAULT_TOP, Plan
@@ -58,7 +62,18 @@ def how_it_was_read(plan: Plan, replay: Replay, final: Snapshot) -> list[str]:
         notes.append(f"{_count(graph.late_adds, 'late add')} fell outside the window")
     if final.pagerank.uniform_fallback:
         notes.append("no seed is in the graph, so teleport is uniform")
+    elif graph.personalization and (absent := _absent(list(graph.personalization), final)):
+        notes.append(
+            f"{_count(len(absent), 'seed')} of {len(graph.personalization):,} not in the final "
+            f"graph, where ids must match exactly: {', '.join(map(quote, absent[:FEW]))}"
+        )
     return notes
+
+
+def _absent(ids: list[Any], final: Snapshot) -> list[Any]:
+    vertices = arrow.as_text(plain_arrow(final.pagerank.to_arrow()["vertex"]))
+    present = arrow.to_numpy(pc.is_in(arrow.strings(list(map(str, ids))), vertices))
+    return list(compress(ids, ~present))
 
 
 def show(

@@ -70,7 +70,7 @@ def _seeds(rows: Rows, text_ids: bool, numbers: PlainNumbers) -> list[tuple[Any,
 
 
 def _listed(location: Any, encoding: str | None) -> Iterator[tuple[Reading, Rows, str]]:
-    """The first two columns as text, in the rows that have an id, and what separated them."""
+    """The id and weight columns as text, in the rows that have an id, and what separated them."""
     for file in list_files(location):
         reading = Reading(file.name, ReadOptions())
         parquet = file.plain_name.endswith((".parquet", ".pq"))
@@ -86,7 +86,8 @@ def _parquet_rows(file: File, reading: Reading) -> Iterator[tuple[Rows, str]]:
     reading.unit = "row"
     with seekable(file, "a Parquet file") as stream:
         table = pq.ParquetFile(stream).read()
-        columns = [arrow.as_text(plain_arrow(column)) for column in table.columns[:2]]
+        chosen = table.select(_named_columns(table.column_names) or range(table.num_columns)[:2])
+        columns = [arrow.as_text(plain_arrow(column)) for column in chosen.columns]
     columns.append(arrow.strings([""] * len(table)))
     yield Rows(dict(enumerate(columns[:2])), range(1, len(table) + 1)), WHITESPACE
 
@@ -100,25 +101,32 @@ def _text_rows(file: File, reading: Reading, encoding: str | None) -> Iterator[t
         return
     fields = fields.select(slice(_titles(fields), None))
     top = fields.row(0)
+    order = _named_columns(top) or (0, 1)
     numbers_below = len(fields) > 1 and any(
         re.fullmatch(NUMBER, below) and not re.fullmatch(NUMBER, above)
         for above, below in zip(top, fields.row(1), strict=False)
     )
-    if _ID_HEADER.fullmatch(plain(top[0])) or (numbers_below and len(top) > 1):
+    if _ID_HEADER.fullmatch(plain(top[order[0]])) or (numbers_below and len(top) > 1):
         fields = fields.select(slice(1, None))
     elif len(fields) == 1 and len(top) > 2:  # all the ids on one line
         places = fields.spread()[1]
         fields = Fields(fields.values, places, np.ones_like(places), fields.lines.repeat(len(top)))
-    yield Rows({0: fields.column(0), 1: fields.column(1)}, fields.lines), delimiter
+    yield Rows(dict(enumerate(map(fields.column, order))), fields.lines), delimiter
 
 
 def _titles(fields: Fields) -> int:
     """How many rows lie above a header such as `vertex,weight`."""
     for index in range(min(len(fields), TITLE_ROWS)):
-        row = fields.row(index)
-        if row[1:] and _ID_HEADER.fullmatch(plain(row[0])) and usual_columns(row, "weight"):
+        if _named_columns(fields.row(index)):
             return index
     return 0
+
+
+def _named_columns(names: list[str]) -> tuple[int, int] | None:
+    """Where the id and the weight are, if a header names both."""
+    ids = [index for index, name in enumerate(names) if _ID_HEADER.fullmatch(plain(name))]
+    weights = usual_columns(names, "weight")
+    return (ids[0], weights[0]) if ids and weights else None
 
 
 def _delimiter(lines: list[str]) -> str:

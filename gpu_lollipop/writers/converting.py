@@ -65,7 +65,8 @@ def convert(inputs: Sequence[str], output: str, reading: ReadOptions, how: Conve
     if how.split is not None:
         for stale in set(_earlier_parts(Path(output))) - set(map(Path, paths)):
             stale.unlink()
-    what = f"{len(graph.rows):,} {'events' if graph.has('op') else 'edges'}"
+    noun = "event" if graph.has("op") else "edge"
+    what = f"{len(graph.rows):,} {noun}{'s' * (len(graph.rows) != 1)}"
     where = output if how.split is None else f"{how.split:,} parts in {output}"
     return [*notes, f"Wrote {what} to {where} as {format.name}."]
 
