@@ -172,7 +172,7 @@ def to_cugraph(graph: StreamGraph) -> Any:
         )
     ids = launch.upload(ids.astype(np.int64))
     src, dst, weight = map(launch.upload, interop.arcs(graph))
-    return _multigraph(ids, ids[src], ids[dst], weight, directed=graph.directed)
+    return multigraph(ids, ids[src], ids[dst], weight, directed=graph.directed)
 
 
 def solve(graph: StreamGraph) -> tuple[Array, Array]:
@@ -190,7 +190,7 @@ def solve(graph: StreamGraph) -> tuple[Array, Array]:
     # cuGraph stops on the change per step, and the error is up to alpha / (1 - alpha) times that.
     change = ORACLE_ERROR * (1 - graph.alpha)
     ranks, _ = cugraph.pagerank(
-        _multigraph(ids, src, dst, weight, directed=True),
+        multigraph(ids, src, dst, weight, directed=True),
         alpha=graph.alpha,
         personalization=to_frame({"vertex": seeds, "values": jump[seeds]}),
         tol=change,
@@ -198,13 +198,11 @@ def solve(graph: StreamGraph) -> tuple[Array, Array]:
         max_iter=math.ceil(math.log(change / 2, max(graph.alpha, 0.5))),
         fail_on_nonconvergence=False,
     )
-    twin = cugraph.Graph(directed=False)
-    twin.from_cudf_edgelist(to_frame({"source": src, "destination": dst}), vertices=_series(ids))
-    parts = cugraph.weakly_connected_components(twin)
-    return _by_vertex(ranks, "pagerank", len(ids)), _by_vertex(parts, "labels", len(ids))
+    parts = cugraph.weakly_connected_components(undirected_twin(ids, src, dst))
+    return by_vertex(ranks, "pagerank", len(ids)), by_vertex(parts, "labels", len(ids))
 
 
-def _multigraph(ids: Array, src: Array, dst: Array, weight: Array, *, directed: bool) -> Any:
+def multigraph(ids: Array, src: Array, dst: Array, weight: Array, *, directed: bool) -> Any:
     built = _library("cugraph").MultiGraph(directed=directed)
     # Without weights cuGraph would work in float32.
     built.from_cudf_edgelist(
@@ -217,11 +215,18 @@ def _multigraph(ids: Array, src: Array, dst: Array, weight: Array, *, directed: 
     return built
 
 
+def undirected_twin(ids: Array, src: Array, dst: Array) -> Any:
+    """cuGraph finds components only in a graph that was built undirected."""
+    twin = _library("cugraph").Graph(directed=False)
+    twin.from_cudf_edgelist(to_frame({"source": src, "destination": dst}), vertices=_series(ids))
+    return twin
+
+
 def _series(ids: Array) -> Any:
     return _library("cudf").Series(ids)
 
 
-def _by_vertex(frame: Any, name: str, count: int) -> Array:
+def by_vertex(frame: Any, name: str, count: int) -> Array:
     """cuGraph's rows come in an order of its own."""
     vertices, values = (frame[column].to_numpy() for column in ("vertex", name))
     if len(vertices) != count:

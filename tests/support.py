@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from gpu_lollipop import checking
-from gpu_lollipop.arrays import to_host
 from gpu_lollipop.engine import components, descent, ids, store
 
 
@@ -41,22 +40,6 @@ def assert_right(graph):
     assert verdict.ok, verdict.message
     assert ranks.error_bound <= graph.tol
     return ranks
-
-
-def assert_inflow_exact(graph):
-    """After a query: each vertex's inflow is, to the last bit, what its in-edges carry."""
-    edges, solver = graph._store.log.live_edges(), graph._pagerank
-    src, dst = to_host(edges.ends).reshape(-1, 2).T
-    weight = np.ones(len(src)) if edges.weight is None else to_host(edges.weight)
-    if not graph.directed:
-        back = src != dst
-        src, dst, weight = np.r_[src, dst[back]], np.r_[dst, src[back]], np.r_[weight, weight[back]]
-    carried = to_host(solver.memory.sent)[src]
-    if graph.weighted:
-        carried = np.rint(weight * carried * carried).astype(np.int64)
-    expected = np.zeros(len(solver._inflow), np.int64)
-    np.add.at(expected, dst, carried)
-    assert np.array_equal(to_host(solver._inflow), expected)
 
 
 def skewed_batches(seed, batches, size, vertices, deletes=0.3, weighted=False):

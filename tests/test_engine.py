@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import gpu_lollipop as gl
+from benchmarks.store import inflow_is_exact
 from gpu_lollipop.cpu_fallback import texts, threads
 from gpu_lollipop.engine import components
 from tests.support import (
-    assert_inflow_exact,
     assert_right,
     bits,
     large_graph_paths,
@@ -33,7 +33,7 @@ def test_backends_agree_on_a_graph_with_hubs(variant, weighted, gpu):
                 graph.apply(frame)
             assert bits(graphs[0]) == bits(graphs[1])
         assert_right(graphs[1])
-        assert_inflow_exact(graphs[1])
+        assert inflow_is_exact(graphs[1])
 
 
 @pytest.mark.parametrize("weighted", [False, True], ids=["unweighted", "weighted"])
@@ -42,7 +42,7 @@ def test_inflow_is_exact_after_a_million_events(weighted):
     for frame in skewed_batches(2, 100, 10_000, 50_000, weighted=weighted):
         graph.apply(frame)
         graph.pagerank()
-    assert_inflow_exact(graph)
+    assert inflow_is_exact(graph)
     assert_right(graph)
 
 
@@ -97,7 +97,7 @@ def test_twins_leave_oldest_first_past_the_span_of_a_hint(backend):
     edges = graph.edges()
     assert edges["weight"].to_numpy()[edges["dst"].to_numpy() == 1].min() == 80_002
     assert_right(graph)
-    assert_inflow_exact(graph)
+    assert inflow_is_exact(graph)
 
 
 def test_a_leader_gains_100_000_edges(backend):

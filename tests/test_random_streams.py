@@ -12,9 +12,10 @@ from hypothesis import HealthCheck, given, settings  # noqa: E402
 from hypothesis import strategies as st  # noqa: E402
 
 import gpu_lollipop as gl  # noqa: E402
+from benchmarks.store import inflow_is_exact  # noqa: E402
 from tests import host_gpu  # noqa: E402
 from tests.reference import Reference, distance  # noqa: E402
-from tests.support import assert_inflow_exact, bits, large_graph_paths  # noqa: E402
+from tests.support import bits, large_graph_paths  # noqa: E402
 
 ID_SETS = [
     list(range(9)),
@@ -92,7 +93,7 @@ def assert_matches(graph, reference):
     assert min(ranks.scores, default=0) >= 0
     assert (parts.to_dict(), parts.count) == (labels, len(set(labels.values())))
     if labels:
-        assert_inflow_exact(graph)
+        assert inflow_is_exact(graph)
 
 
 def seeded(examples):

@@ -1,0 +1,132 @@
+"""The edge store alone: its rate, its memory, and a long run through a window."""
+
+from __future__ import annotations
+
+import tracemalloc
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+import gpu_lollipop as gl
+from benchmarks import timing
+from benchmarks.bench import Bench, Row, Stream, short, untimed
+from benchmarks.problem import verify
+from gpu_lollipop import checking
+from gpu_lollipop.arrays import to_host
+from gpu_lollipop.events import Events, concat, join
+from gpu_lollipop.hashing import key, permuted
+
+# In a steady state the store reclaims each time half of its edges have been replaced.
+TURNOVER = 0.6
+SOAK_WINDOW, SOAK_SNAPSHOTS = "7d", 400
+
+
+def _churn(bench: Bench, live: int, batch: int) -> tuple[gl.StreamGraph, Iterator[Events]]:
+    """A graph, and batches of half adds and half deletes that replace `TURNOVER` of its edges."""
+    xp, half = bench.xp, batch // 2
+    replaced = max(int(TURNOVER * live) // half, 1) * half
+    stream = Stream("rmat", live + replaced, vertices=max(live // 10, 4))
+    events = concat([untimed(part) for part in stream.batches(xp)])
+    graph = bench.graph(
+        (events[at : min(at + batch, live)] for at in range(0, live, batch)), tol=1e-3
+    )
+    delete = xp.arange(2 * half) >= half
+
+    def batches() -> Iterator[Events]:
+        for at in range(0, replaced, half):
+            doomed = permuted(xp.arange(at, at + half), live, key(0, "doomed"))
+            ends = (
+                join([end[live + at :][:half], end[doomed]]) for end in (events.src, events.dst)
+            )
+            yield Events(*ends, delete)
+
+    return graph, batches()
+
+
+def rate(bench: Bench) -> Iterator[Row]:
+    """Events a second with no query, indexing and reclaiming included."""
+    gpu = bench.backend == "gpu"
+    batch, target = (1e6, 4e8) if gpu else (1e5, 1e7)
+    batch = bench.size(batch)
+    for live in map(bench.size, (1e8,) if gpu else (1e6, 1e7, 1e8)):
+        graph, batches = _churn(bench, live, min(batch, live))
+        spent = sum(timing.seconds(lambda: graph.apply(events))[0] for events in batches)  # noqa: B023
+        verify((graph.num_edges, graph.unmatched_deletes) == (live, 0), "edges were lost")
+        work = f"store alone, batches of {short(batch)}, half deletes"
+        yield Row(work, f"rmat {short(live)}", (graph.events - live) / spent, "/s", at_least=target)
+
+
+@contextmanager
+def _bytes_in_use(bench: Bench) -> Iterator[Any]:
+    """Counts what arrays have reserved, which is never less than what they have touched."""
+    if bench.backend == "gpu":
+        yield bench.xp.get_default_memory_pool().used_bytes
+        return
+    tracemalloc.start()
+    try:
+        yield lambda: tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+
+
+def memory(bench: Bench) -> Iterator[Row]:
+    """Bytes per live edge under adds, deletes and both queries, averaged over a reclaiming cycle."""
+    live = bench.size(1e7)
+    with _bytes_in_use(bench) as in_use:
+        graph, batches = _churn(bench, live, max(live // 100, 2))
+        held = []
+        for events in batches:
+            graph.apply(events)
+            graph.pagerank()
+            graph.components()
+            held.append(in_use())
+            last = events
+        # What remains without the graph is the input, which is not ours.
+        inputs = last, batches
+        del graph
+        per_edge = (np.mean(held) - in_use()) / live
+    del inputs
+    yield Row("memory per live edge", f"rmat {short(live)}", per_edge, "B", at_most=40)
+
+
+def soak(bench: Bench) -> Iterator[Row]:
+    """Ever-new ids through a window: memory must level off, and the answer must not drift."""
+    stream = bench.stream("rmat", 1e8)
+    stream = Stream("rmat", stream.events, vertices=max(stream.events // 500, 4))
+    # Each batch shifts the ids a little, so that old vertices leave and new ones come.
+    drift = count(0, max(stream.events // 100_000, 1))
+    frames = (
+        Events(part.src + shift, part.dst + shift, time=part.time)
+        for part, shift in zip(stream.batches(bench.xp), drift, strict=False)
+    )
+    every = max(stream.events // SOAK_SNAPSHOTS, 1)
+    options = {"window": SOAK_WINDOW, "every_events": every, "backend": bench.backend, "tol": 1e-3}
+    with _bytes_in_use(bench) as in_use, gl.replay(frames, **options) as replayed:
+        held, spent = np.array([(in_use(), snapshot.seconds) for snapshot in replayed]).T
+    graph = replayed.graph
+    verdict = checking.check(graph, graph.pagerank(tol=1e-9), graph.components())
+    verify(verdict.ok, verdict.message)
+    verify(inflow_is_exact(graph), "the inflow has drifted")
+    _, second, _, last = map(np.max, np.array_split(held, 4))
+    title = f"{stream}, {SOAK_WINDOW} window"
+    yield Row(f"soak with {len(held)} snapshots", title, stream.events / spent.sum(), "/s")
+    yield Row("soak memory, last quarter over second", title, last / second, "x", at_most=1.1)
+
+
+def inflow_is_exact(graph: gl.StreamGraph) -> bool:
+    """After a query: each vertex's inflow is, to the last bit, what its in-edges carry."""
+    edges, solver = graph._store.log.live_edges(), graph._pagerank
+    src, dst = to_host(edges.ends).reshape(-1, 2).T
+    weight = np.ones(len(src)) if edges.weight is None else to_host(edges.weight)
+    if not graph.directed:
+        back = src != dst
+        src, dst, weight = np.r_[src, dst[back]], np.r_[dst, src[back]], np.r_[weight, weight[back]]
+    carried = to_host(solver.memory.sent)[src]
+    if graph.weighted:
+        carried = np.rint(weight * carried * carried).astype(np.int64)
+    expected = np.zeros(len(solver._inflow), np.int64)
+    np.add.at(expected, dst, carried)
+    return np.array_equal(to_host(solver._inflow), expected)
