@@ -37,7 +37,7 @@ def main(
     peer: Annotated[list[str] | None, typer.Option(help="Default: all installed.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Write a picture of the speed-ups.")] = None,
 ) -> None:
-    """Time gpu-lollipop beside its peers. A wrong answer fails the run; a missed target does not."""
+    """Time gpu-lollipop beside its peers. Only a wrong answer fails the run."""
     backend = backends.select(backend).name
     facts = backends.describe() | {"backend": backend, "machine": platform.machine()}
     del facts["why"]

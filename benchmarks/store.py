@@ -20,14 +20,14 @@ from gpu_lollipop.events import Events, concat, join
 from gpu_lollipop.hashing import key, permuted
 
 # In a steady state the store reclaims each time half of its edges have been replaced.
-TURNOVER = 0.6
+TURNOVER = 0.5
 SOAK_WINDOW, SOAK_SNAPSHOTS = "7d", 400
 
 
 def _churn(bench: Bench, live: int, batch: int) -> tuple[gl.StreamGraph, Iterator[Events]]:
     """A graph, and batches of half adds and half deletes that replace `TURNOVER` of its edges."""
     xp, half = bench.xp, batch // 2
-    replaced = max(int(TURNOVER * live) // half, 1) * half
+    replaced = min(int(TURNOVER * live) // half + 1, live // half) * half
     stream = Stream("rmat", live + replaced, vertices=max(live // 10, 4))
     events = concat([untimed(part) for part in stream.batches(xp)])
     graph = bench.graph(
@@ -53,10 +53,14 @@ def rate(bench: Bench) -> Iterator[Row]:
     batch = bench.size(batch)
     for live in map(bench.size, (1e8,) if gpu else (1e6, 1e7, 1e8)):
         graph, batches = _churn(bench, live, min(batch, live))
+        graph.apply(next(batches))  # indexes the edges loaded so far; the last batch does so again
+        began = graph.events
         spent = sum(timing.seconds(lambda: graph.apply(events))[0] for events in batches)  # noqa: B023
         verify((graph.num_edges, graph.unmatched_deletes) == (live, 0), "edges were lost")
         work = f"store alone, batches of {short(batch)}, half deletes"
-        yield Row(work, f"rmat {short(live)}", (graph.events - live) / spent, "/s", at_least=target)
+        yield Row(
+            work, f"rmat {short(live)}", (graph.events - began) / spent, "/s", at_least=target
+        )
 
 
 @contextmanager
@@ -73,7 +77,7 @@ def _bytes_in_use(bench: Bench) -> Iterator[Any]:
 
 
 def memory(bench: Bench) -> Iterator[Row]:
-    """Bytes per live edge under adds, deletes and both queries, averaged over a reclaiming cycle."""
+    """Bytes per live edge under adds, deletes and both queries, over a reclaiming cycle."""
     live = bench.size(1e7)
     with _bytes_in_use(bench) as in_use:
         graph, batches = _churn(bench, live, max(live // 100, 2))

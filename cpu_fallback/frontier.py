@@ -24,7 +24,16 @@ from gpu_lollipop.cpu_fallback.flow import (
     root_rate,
     teleport,
 )
-from gpu_lollipop.cpu_fallback.machine import claim, fetch_add, helper, index, loop
+from gpu_lollipop.cpu_fallback.machine import (
+    AHEAD,
+    claim,
+    fetch_add,
+    helper,
+    index,
+    loop,
+    prefetch,
+    whole,
+)
 from gpu_lollipop.cpu_fallback.threads import spread
 from gpu_lollipop.engine.layout import (
     RUNNING,
@@ -61,7 +70,7 @@ def _select(
         found = first
         for vertex in range(index(first), index(stop)):
             x = teleport(base, share[vertex]) + inflow[vertex]
-            pending[vertex] = np.int64(pending_at(vertex, x, alpha, degree, sent, root_weight))
+            pending[vertex] = whole(pending_at(vertex, x, alpha, degree, sent, root_weight))
             marked[vertex] = 0
         for vertex in range(index(first), index(stop)):
             owed = pending[vertex]
@@ -108,10 +117,15 @@ def _push(
         reached += 1
     moved = visited = 0
     for position in range(tally[FRONTIER]):
+        if position + AHEAD < tally[FRONTIER]:
+            soon, sooner = members[position + AHEAD], members[position + AHEAD // 2]
+            prefetch(start, soon)
+            prefetch(size, soon)
+            prefetch(entries, start[index(sooner)])
         u = index(members[position])
         before, owed = sent[u], pending[u]
         if root_weight is None:
-            sent[u] += np.int64(per_edge(np.float64(owed), degree[u]))
+            sent[u] += whole(per_edge(np.float64(owed), degree[u]))
         else:
             due = owed + outflow(u, degree, sent, root_weight)
             sent[u] = root_rate(u, due, degree, root_weight)
@@ -121,7 +135,7 @@ def _push(
             if entries[at]:
                 v = index(entries[at] - 1)
                 if weights is None:
-                    change = np.int64(after - before)
+                    change = whole(after - before)
                 else:
                     change = carried(weights[at], after) - carried(weights[at], before)
                 inflow[v] += change
@@ -133,9 +147,14 @@ def _push(
 
     base, count, mass = np.float64(tally[BASE]), 0, 0
     for position in range(reached):
+        soon = touched[min(position + AHEAD, reached - 1)]
+        prefetch(share, soon)
+        prefetch(degree, soon)
+        prefetch(sent, soon)
+        prefetch(pending, soon)
         v = index(touched[position])
         x = teleport(base, share[v]) + inflow[v]
-        owed = np.int64(pending_at(v, x, goal.alpha, degree, sent, root_weight))
+        owed = whole(pending_at(v, x, goal.alpha, degree, sent, root_weight))
         tally[UNSETTLED] += abs(owed) - abs(pending[v])
         tally[NET] += owed - pending[v]
         pending[v], marked[v] = owed, 0

@@ -1,6 +1,7 @@
 """Compiling loops, and the instructions that Numba does not expose."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -8,12 +9,15 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # An unsigned index spares Numba's check for a negative one.
 index: Any = np.uintp
+# A cast, to what Numba makes of every Python int.
+whole: Any = np.int64
 # Items between a prefetch and its use: enough to cover a trip to memory.
 AHEAD = 16
 
@@ -21,12 +25,20 @@ AHEAD = 16
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
+class _Cache(FunctionCache):
+    """Loads machine code without first loading the compiler: a quarter of a second of each run."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def loop(function: Function) -> Function:
     """Compile on first use, and keep the machine code for later runs where a folder allows it."""
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    compiled = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):
+        compiled._cache = _Cache(function)
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:
@@ -76,6 +88,17 @@ def swap_if(_: Any, array: Any, position: Any, expected: Any, wanted: Any) -> An
         return builder.extract_value(builder.cmpxchg(address, args[2], args[3], "monotonic"), 1)
 
     return types.boolean(array, position, array.dtype, array.dtype), emit
+
+
+@_instruction
+def load_once(_: Any, array: Any, position: Any) -> Any:
+    """array[position], where another thread may be writing it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        return builder.load_atomic(address, "monotonic", array.dtype.bitwidth // 8)
+
+    return array.dtype(array, position), emit
 
 
 @_instruction

@@ -26,7 +26,16 @@ from gpu_lollipop.cpu_fallback.flow import (
     teleport,
     unpack_step,
 )
-from gpu_lollipop.cpu_fallback.machine import AHEAD, claim, fetch_add, helper, index, loop, prefetch
+from gpu_lollipop.cpu_fallback.machine import (
+    AHEAD,
+    claim,
+    fetch_add,
+    helper,
+    index,
+    loop,
+    prefetch,
+    whole,
+)
 from gpu_lollipop.cpu_fallback.threads import spread
 from gpu_lollipop.engine.layout import (
     COARSE_BITS,
@@ -42,8 +51,17 @@ from gpu_lollipop.engine.layout import (
 READ_AHEAD = 256
 
 
+@helper
+def _carries(end: int, ends: Array, alive: Array, weight: Array | None) -> bool:
+    """An undirected self-loop carries rank one way only."""
+    if weight is not None and not weight[index(end >> 1)] > 0:
+        return False
+    return bool(alive[index(end >> 1)] and not (end & 1 and ends[end] == ends[end ^ 1]))
+
+
 @loop
 def _carry(
+    job: Array,
     inflow: Array,
     degree: Array,
     sent: Array,
@@ -53,24 +71,27 @@ def _carry(
     directed: bool,
     sign: int,
 ) -> None:
-    for end in range(0, len(ends), 2 if directed else 1):
-        if end + 2 * AHEAD < len(ends):
-            prefetch(sent, ends[end + 2 * AHEAD])
-            prefetch(degree, ends[end + 2 * AHEAD])
-            prefetch(inflow, ends[(end + 2 * AHEAD) ^ 1])
-        u, v = index(ends[index(end)]), index(ends[index(end ^ 1)])
-        if not alive[index(end >> 1)] or (end & 1 and u == v):
-            continue
-        if weight is None:
-            degree[u] += sign
-            inflow[v] += sign * np.int64(sent[u])
-        elif weight[end >> 1] > 0:
-            degree[u] += sign
-            inflow[v] += sign * carried(weight[end >> 1], sent[u])
+    """In two parts that write to different arrays, so that two threads need no atomics."""
+    part, stop = claim(job)
+    while part < stop:
+        for end in range(0, len(ends), 2 if directed else 1):
+            soon = index(min(end + 4 * AHEAD, len(ends) - 1))
+            if part:
+                prefetch(degree, ends[soon])
+                degree[index(ends[index(end)])] += sign * _carries(end, ends, alive, weight)
+                continue
+            prefetch(sent, ends[soon])
+            prefetch(inflow, ends[soon ^ index(1)])
+            rate = sent[index(ends[index(end)])]
+            if rate and _carries(end, ends, alive, weight):
+                amount = whole(rate) if weight is None else carried(weight[end >> 1], rate)
+                inflow[index(ends[index(end ^ 1)])] += sign * amount
+        part, stop = claim(job)
 
 
 def carry_edges(flow: Flow, edges: Edges, directed: bool, sign: int) -> None:
-    _carry(flow.inflow, flow.degree, flow.sent, *edges[:3], directed, sign)
+    state = flow.inflow, flow.degree, flow.sent
+    spread(_carry, 2, 2 * len(edges.ends), *state, *edges[:3], directed, sign, claimed=1)
 
 
 @loop
@@ -95,9 +116,9 @@ def _measure(
             pending = pending_at(vertex, x, alpha, degree, sent, root_weight)
             residual[vertex] = pending
             total += x
-            unsettled += abs(np.int64(pending))
-            net += np.int64(pending)
-            carrying += np.int64(outflow(vertex, degree, sent, root_weight)) >> COARSE_BITS
+            unsettled += abs(whole(pending))
+            net += whole(pending)
+            carrying += whole(outflow(vertex, degree, sent, root_weight)) >> COARSE_BITS
             if root_weight is None:
                 step[vertex + index(1)] = pack_step(per_edge(pending, degree[vertex]))
             else:
@@ -172,8 +193,8 @@ def _pull(
                 sent[vertex] = step[vertex + index(1)]
             jump = teleport(base, share[vertex])
             x = jump + inflow[vertex]
-            net += np.int64(pending_at(vertex, x, alpha, degree, sent, root_weight))
-            landing += jump & -np.int64(degree[vertex] != 0)
+            net += whole(pending_at(vertex, x, alpha, degree, sent, root_weight))
+            landing += jump & -whole(degree[vertex] != 0)
         first, stop = claim(job)
     fetch_add(tally, PULLED_NET, net)
     fetch_add(tally, PULLED_TELEPORT, landing)
@@ -184,7 +205,7 @@ def _rebase(tally: Array, alpha: float, vertices: int, arcs: int) -> None:
     base, reach = np.float64(tally[BASE]), alpha * tally[PULLED_TELEPORT]
     if reach > 0:
         shift = base * (tally[PULLED_NET] / reach)
-        tally[BASE] -= np.int64(min(max(shift, -base), base / 2))
+        tally[BASE] -= whole(min(max(shift, -base), base / 2))
     tally[PULLED_NET] = tally[PULLED_TELEPORT] = 0
     tally[ROUNDS] += 1
     tally[VISITED] += arcs

@@ -126,8 +126,16 @@ def _erase(
     removed: Array,
     hints: Array,
 ) -> None:
-    for edge in removed:
-        for place in range(2 * edge, 2 * edge + 2) if side == BOTH else range(edge, edge + 1):
+    per_edge = 2 if side == BOTH else 1
+    for position in range(len(removed)):
+        if position + 3 * AHEAD < len(removed):
+            prefetch(ends, 2 * removed[position + 3 * AHEAD])
+            prefetch(hints, per_edge * removed[position + 3 * AHEAD])
+            prefetch(start, ends[_owning_end(per_edge * removed[position + 2 * AHEAD], side)])
+            soon = per_edge * removed[position + AHEAD]
+            prefetch(entries, start[ends[_owning_end(soon, side)]] + hints[soon])
+        edge = removed[position]
+        for place in range(per_edge * edge, per_edge * (edge + 1)):
             end = _owning_end(place, side)
             if _is_echo(ends, end, side):
                 continue

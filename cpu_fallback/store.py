@@ -3,14 +3,36 @@
 import numpy as np
 
 from gpu_lollipop.arrays import Array
-from gpu_lollipop.cpu_fallback.machine import AHEAD, helper, index, loop, mix, prefetch
+from gpu_lollipop.cpu_fallback.machine import (
+    AHEAD,
+    claim,
+    helper,
+    index,
+    load_once,
+    loop,
+    mix,
+    prefetch,
+    swap_if,
+    whole,
+)
+from gpu_lollipop.cpu_fallback.threads import RANGE, affordable, spread
 from gpu_lollipop.engine.layout import Edges, Pairs
 
 _NO_TIMES = np.zeros(0, np.int64)
+# Matching an event waits for memory about as long as this many simple steps take.
+EVENT_WORK = 16
+# Every part reads the whole batch, which past this many costs more than sharing the rest saves.
+MOST_PARTS = 8
 
 
 @helper
-def _key(u: int, v: int, directed: bool) -> Array:
+def _key(ends: Array, edge: int, directed: bool) -> Array:
+    return _pair_key(ends[index(2 * edge)], ends[index(2 * edge + 1)], directed)
+
+
+@helper
+def _pair_key(u: int, v: int, directed: bool) -> Array:
+    """Negative if an end is unknown."""
     if not directed and v < u:
         u, v = v, u
     return (np.int64(u) << 32) | np.int64(v)
@@ -22,58 +44,99 @@ def _home(table: Array, hashed: Array) -> Array:
 
 
 @helper
+def _next_slot(table: Array, slot: Array) -> Array:
+    return slot + index(1) if slot + index(1) < index(len(table)) else index(0)
+
+
+@helper
+def _tagged(pairs: Pairs, hashed: Array, slot: Array) -> tuple[Array, int, int]:
+    """The next slot that bears the hash's tag, or is free; the tag; and its edge, or -1."""
+    mask = (1 << pairs.edge_bits) - 1
+    tag, entry = whole(hashed) & 0xFFFFFFFF & ~mask, load_once(pairs.table, slot)
+    while entry and entry & ~mask != tag:
+        slot = _next_slot(pairs.table, slot)
+        entry = load_once(pairs.table, slot)
+    return slot, tag, (entry & mask) - 1
+
+
+@helper
 def _probe(pairs: Pairs, ends: Array, key: int) -> tuple[Array, int, int]:
     """The pair's slot, the hash bits that tag it, and its newest edge or -1."""
-    table, mask, hashed = pairs.table, (1 << pairs.edge_bits) - 1, mix(key)
-    slot, tag = _home(table, hashed), np.int64(hashed) & 0xFFFFFFFF & ~mask
-    while table[slot]:
-        if table[slot] & ~mask == tag:
-            edge = (table[slot] & mask) - 1
-            if _key(ends[index(2 * edge)], ends[index(2 * edge + 1)], pairs.directed) == key:
-                return slot, tag, edge
-        slot = slot + index(1) if slot + index(1) < index(len(table)) else index(0)
-    return slot, tag, -1
+    hashed = mix(key)
+    slot, tag, edge = _tagged(pairs, hashed, _home(pairs.table, hashed))
+    while edge >= 0 and _key(ends, edge, pairs.directed) != key:
+        slot, tag, edge = _tagged(pairs, hashed, _next_slot(pairs.table, slot))
+    return slot, tag, edge
+
+
+@helper
+def _warm_up(pairs: Pairs, log: Edges, ends: Array, far: int, near: int) -> None:
+    """Fetch one event's slot, and the edge in the slot of an event that comes sooner."""
+    prefetch(pairs.table, _home(pairs.table, mix(_key(ends, far, pairs.directed))))
+    hashed = mix(_key(ends, near, pairs.directed))
+    likely = max(_tagged(pairs, hashed, _home(pairs.table, hashed))[2], 0)
+    prefetch(log.ends, 2 * likely)
+    prefetch(pairs.twin, likely)
+    prefetch(log.alive, likely)
+
+
+@helper
+def _act(pairs: Pairs, log: Edges, key: int, edge: int, horizon: int, replace: bool) -> int:
+    """One event on its pair's queue. Returns the edge that it removes, or -1."""
+    table, twin, victim = pairs.table, pairs.twin, -1
+    slot, tag, newest = _probe(pairs, log.ends, key)
+    while (edge < 0 or replace) and victim < 0 and newest >= 0 and twin[newest] >= 0:
+        oldest = twin[newest]
+        twin[newest] = -1 if oldest == newest else twin[oldest]
+        if log.alive[oldest] and not (len(log.time) and log.time[oldest] <= horizon):
+            victim = oldest
+    if edge >= 0:
+        twin[edge] = edge
+        if newest < 0:
+            while not swap_if(table, slot, np.uint32(0), np.uint32(tag | (edge + 1))):
+                slot = _next_slot(table, slot)
+        else:
+            if twin[newest] >= 0:
+                twin[edge], twin[newest] = twin[newest], edge
+            table[slot] = tag | (edge + 1)
+    return victim
 
 
 @loop
 def _match(
+    job: Array,
     pairs: Pairs,
-    log_ends: Array,
-    alive: Array,
-    time: Array,
+    log: Edges,
     ends: Array,
     added: Array,
     horizon: Array,
     replace: bool,
     victims: Array,
+    queues: Array,
 ) -> None:
-    table, twin, directed = pairs.table, pairs.twin, pairs.directed
-    for event in range(len(added)):
-        if event + 2 * AHEAD < len(added):
-            far, near = 2 * (event + 2 * AHEAD), 2 * (event + AHEAD)
-            prefetch(table, _home(table, mix(_key(ends[far], ends[far + 1], directed))))
-            if added[event + AHEAD] < 0:
-                home = _home(table, mix(_key(ends[near], ends[near + 1], directed)))
-                likely = (table[home] & ((1 << pairs.edge_bits) - 1)) - 1
-                prefetch(log_ends, 2 * likely)
-                prefetch(twin, likely)
-                prefetch(alive, likely)
-        u, v, edge = ends[2 * event], ends[2 * event + 1], added[event]
-        victims[event] = -1
-        if u < 0 or v < 0:
-            continue
-        slot, tag, newest = _probe(pairs, log_ends, _key(u, v, directed))
-        while (edge < 0 or replace) and newest >= 0 and twin[newest] >= 0:
-            oldest = twin[newest]
-            twin[newest] = -1 if oldest == newest else twin[oldest]
-            if alive[oldest] and not (len(horizon) and time[oldest] <= horizon[event]):
-                victims[event] = oldest
-                break
-        if edge >= 0:
-            twin[edge] = edge
-            if newest >= 0 and twin[newest] >= 0:
-                twin[edge], twin[newest] = twin[newest], edge
-            table[slot] = tag | (edge + 1)
+    """Each part takes the pairs that hash to it, so a pair's events stay in order."""
+    part, stop = claim(job)
+    while part < stop:
+        queue = queues[part]
+        for first in range(0, len(added), len(queue)):
+            count = 0
+            for event in range(first, min(first + len(queue), len(added))):
+                key = _key(ends, event, pairs.directed)
+                queue[index(count)] = event
+                count += (key >= 0) & (_home(queues, mix(key)) == index(part))
+            for at in range(-2 * AHEAD, count if count else -2 * AHEAD):
+                far, near = min(at + 2 * AHEAD, count - 1), min(max(at + AHEAD, 0), count - 1)
+                _warm_up(pairs, log, ends, queue[index(far)], queue[index(near)])
+                if at >= 0:
+                    event = queue[index(at)]
+                    key, limit = (
+                        _key(ends, event, pairs.directed),
+                        horizon[event] if len(horizon) else 0,
+                    )
+                    victim = _act(pairs, log, key, added[event], limit, replace)
+                    if victim >= 0:
+                        victims[event] = victim
+        part, stop = claim(job)
 
 
 def match_events(
@@ -86,13 +149,17 @@ def match_events(
     victims: Array,
 ) -> None:
     time, horizon = (_NO_TIMES, _NO_TIMES) if horizon is None else (edges.time, horizon)
-    _match(pairs, edges.ends, edges.alive, time, ends, added, horizon, replace, victims)
+    log, work = Edges(edges.ends, edges.alive, None, time), EVENT_WORK * len(added)
+    queues = np.empty((min(affordable(work), MOST_PARTS), RANGE), np.int32)
+    victims[:] = -1
+    events = ends, added, horizon, replace, victims, queues
+    spread(_match, len(queues), work, pairs, log, *events, claimed=1)
 
 
 @loop
 def _find_live(pairs: Pairs, log_ends: Array, alive: Array, ends: Array, live: Array) -> None:
     for end in range(len(ends)):
-        newest = _probe(pairs, log_ends, _key(ends[end], ends[end ^ 1], pairs.directed))[2]
+        newest = _probe(pairs, log_ends, _pair_key(ends[end], ends[end ^ 1], pairs.directed))[2]
         if newest >= 0 and alive[newest]:
             live[end >> 1] = True
 
@@ -104,7 +171,9 @@ def find_live_pairs(pairs: Pairs, edges: Edges, ends: Array, live: Array) -> Non
 @loop
 def kill_edges(alive: Array, doomed: Array, dead: Array, dead_count: Array) -> None:
     count = dead_count[0]
-    for edge in doomed:
+    for position in range(len(doomed)):
+        prefetch(alive, max(doomed[min(position + 4 * AHEAD, len(doomed) - 1)], 0))
+        edge = doomed[position]
         if edge >= 0 and alive[edge]:
             alive[edge] = False
             dead[count] = edge

@@ -35,11 +35,17 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_forget_pool)
 
 
-def spread(loop: Callable[..., None], items: int, work: int, *args: Any) -> None:
+def affordable(work: int) -> int:
+    return max(1, min(count, work // WORK_PER_THREAD))
+
+
+def spread(
+    loop: Callable[..., None], items: int, work: int, *args: Any, claimed: int = RANGE
+) -> None:
     """Call `loop(job, *args)` on as many threads as `work` pays for; each claims from `job`."""
     global _pool
-    job = np.array((0, items, RANGE))
-    helpers = min(count, work // WORK_PER_THREAD) - 1
+    job = np.array((0, items, claimed))
+    helpers = affordable(work) - 1
     if helpers < 1:
         loop(job, *args)
         return

@@ -207,7 +207,7 @@ class Components(_PerVertex):
 
     @property
     def count(self) -> int:
-        return self._partition.count
+        return self._partition.components
 
     @property
     def largest(self) -> int:

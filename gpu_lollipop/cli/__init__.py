@@ -3,6 +3,8 @@
 Command modules import NumPy, Arrow and Numba inside their functions, so `--help` is quick.
 """
 
+import atexit
+import gc
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -43,4 +45,10 @@ def build_app() -> typer.Typer:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    build_app()(arguments, prog_name="gpu-lollipop")
+    start(build_app(), "gpu-lollipop", arguments)
+
+
+def start(app: typer.Typer, program: str, arguments: Sequence[str] | None) -> None:
+    # Collecting the libraries' objects on the way out would take a sixth of a short run.
+    atexit.register(gc.freeze)
+    app(arguments, prog_name=program)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from gpu_lollipop.cli import start
 from gpu_lollipop.cli.failures import guarded
 from gpu_lollipop.cli.options import GraphFlags, ReadFlags, ScheduleFlags
 from gpu_lollipop.cli.run import MachineFlags, OutputFlags, Plan
@@ -89,7 +90,7 @@ def _main(program: str, algorithm: str, arguments: Sequence[str] | None) -> None
     app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     settings = {"help_option_names": ["-h", "-help", "--help"], "obj": algorithm}
     app.command(context_settings=settings, no_args_is_help=True)(guarded(_translate))
-    app(arguments, prog_name=program)
+    start(app, program, arguments)
 
 
 def pagerank_main(arguments: Sequence[str] | None = None) -> None:

@@ -26,10 +26,8 @@ class Adjacency:
 
     def clear(self, weighted: bool = False) -> None:
         xp = self._backend.xp
-        self._rows = Rows(
-            *(xp.zeros(0, dtype) for dtype in (np.int64, np.int32, np.int32, np.uint32)),
-            xp.zeros(0, np.float64) if weighted else None,
-        )
+        columns = [xp.zeros(0, dtype) for dtype in (np.int64, np.int32, np.int32, np.uint32)]
+        self._rows = Rows._make([*columns, xp.zeros(0, np.float64) if weighted else None])
         self._hints = xp.zeros(0, np.uint16)
         self._used = 0
         self._cursor: Cursor | None = None

@@ -1,8 +1,8 @@
 """Weakly connected components, exact under deletes, by repairing a spanning forest.
 
-Adds are unions. A delete matters only if it takes a forest edge that has no live twin. The trees
-that it cuts are rebuilt from their surviving forest edges, and the fragments rejoined through the
-edges of all but the largest. No vertex is asked whether it is still connected, so a cycle cannot
+Adds are unions. A delete matters only if it takes a forest edge that has no live twin. The forest
+is then rebuilt from its surviving edges, and each cut tree's fragments rejoined through the edges
+of all but the largest. No vertex is asked whether it is still connected, so a cycle cannot
 vouch for its own stale label.
 """
 
@@ -16,9 +16,9 @@ from gpu_lollipop.engine.layout import Forest
 from gpu_lollipop.engine.log import Cursor
 from gpu_lollipop.engine.store import Store
 
-# Repair reads both adjacencies, whose upkeep costs some fifty times more per changed edge than a
-# fresh pass spends per edge. Past this share of the edges removed, the fresh pass wins.
-MOST_REPAIRED_SHARE = 0.02
+# Repair reads both adjacencies, whose upkeep costs nearly a hundred times more per changed edge
+# than a fresh pass spends per edge. Past this share of the edges changed, the fresh pass wins.
+MOST_REPAIRED_SHARE = 0.01
 SIGN_BIT = -(2**63)
 
 
@@ -26,7 +26,7 @@ class Partition(NamedTuple):
     roots: Array  # int32 per present vertex
     sizes: Array  # int32, at each root
     smallest: Array | None  # the smallest integer id, at each root
-    count: int
+    components: int
     largest: int
 
 
@@ -38,12 +38,12 @@ class Connectivity:
     def solve(self, present: Array | None) -> Partition:
         store, log = self._store, self._store.log
         change, self._cursor = log.since(self._cursor), None
-        fresh = change.restart or len(change.removed) > MOST_REPAIRED_SHARE * log.live
+        removed = len(change.removed)
+        changed = removed and removed + log.size - change.first
+        fresh = change.restart or changed > MOST_REPAIRED_SHARE * log.live
         forest = self._forest(fresh)
-        if not fresh and len(change.removed):
-            cut = self._cut_vertices(forest, change.removed)
-            if len(cut):
-                self._repair(forest, cut)
+        if removed and not fresh and len(cut := self._cut(forest, change.removed)):
+            self._repair(forest, cut)
         added = log.span(0 if fresh else change.first)
         store.backend.link_edges(forest, added.ends, added.alive)
         partition = self._partition(forest, present)
@@ -60,7 +60,7 @@ class Connectivity:
             self._tree = with_room(self._tree, vertices, -1)
         return Forest(self._parent[:vertices], unpacked(self._tree[:vertices]))
 
-    def _cut_vertices(self, forest: Forest, removed: Array) -> Array:
+    def _cut(self, forest: Forest, removed: Array) -> Array:
         """The vertices whose forest edge is gone."""
         store, xp = self._store, self._store.backend.xp
         ends = store.log.take(removed).ends
@@ -68,7 +68,7 @@ class Connectivity:
         gone = xp.sort((upper.astype(np.int64) << 32) | lower)
         named = xp.zeros(len(forest.parent) + 1, bool)  # the last is read for -1, no edge
         named[upper] = True
-        suspects = named[forest.tree[1::2]].nonzero()[0]
+        suspects = named.take(forest.tree[1::2]).nonzero()[0]
         edges = packed(forest.tree)[suspects]
         hit = gone[xp.minimum(xp.searchsorted(gone, edges), len(gone) - 1)] == edges
         suspects, edges = suspects[hit], edges[hit]
@@ -76,25 +76,22 @@ class Connectivity:
 
     def _repair(self, forest: Forest, cut: Array) -> None:
         store, backend, xp = self._store, self._store.backend, self._store.backend.xp
-        parent, tree = forest.parent, packed(forest.tree)
-        old_root = parent.copy()  # flat since the last solve
-        damaged = xp.zeros(len(parent), bool)
-        damaged[old_root[cut]] = True
-        damaged = damaged[old_root]
-        tree[cut] = -1
-        survivors = tree.copy()
-        parent[:] = xp.where(damaged, xp.arange(len(parent), dtype=np.int32), parent)
-        tree[:] = xp.where(damaged, -1, tree)
-        backend.link_edges(forest, unpacked(survivors), damaged & (survivors != -1))
+        survivors = packed(forest.tree).copy()
+        loose_ends = unpacked(survivors[cut])
+        old_roots = forest.parent[loose_ends]  # flat since the last solve
+        survivors[cut] = -1
+        forest.parent[:] = xp.arange(len(survivors), dtype=np.int32)
+        forest.tree[:] = -1
+        backend.link_edges(forest, unpacked(survivors), survivors != -1)
 
-        roots, sizes, _ = self._summarize(parent, None)
-        fragments = (damaged & (sizes > 0)).nonzero()[0]
+        roots, sizes, _ = self._summarize(forest.parent, None)
+        fragments = roots[loose_ends]
         standing = (sizes[fragments].astype(np.int64) << 32) | fragments
-        best = xp.zeros(len(parent), np.int64)
-        xp.maximum.at(best, old_root[fragments], standing)
-        minor = xp.zeros(len(parent), bool)
-        minor[fragments] = standing != best[old_root[fragments]]
-        strays = minor[roots].nonzero()[0].astype(np.int32)
+        best = xp.zeros(len(roots), np.int64)
+        xp.maximum.at(best, old_roots, standing)
+        minor = xp.zeros(len(roots), bool)
+        minor[fragments] = standing != best[old_roots]
+        strays = minor.take(roots).nonzero()[0].astype(np.int32)
         backend.link_rows(forest, store.outgoing(), strays)
         if store.directed:
             backend.link_rows(forest, store.incoming(), strays)

@@ -17,7 +17,7 @@ from gpu_lollipop.errors import InputError
 from gpu_lollipop.readers.files import File
 
 # Large enough to hide the cost of each call into Arrow, small enough to be parsed in cache.
-BLOCK_BYTES = 4 << 20
+BLOCK_BYTES = 2 << 20
 # An adjacency row with five million neighbours fits.
 LONGEST_LINE = 64 << 20
 # How long live input may collect before it is handed on, and how often silence is reported.

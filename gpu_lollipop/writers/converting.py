@@ -14,6 +14,7 @@ from gpu_lollipop import arrow
 from gpu_lollipop.errors import InputError
 from gpu_lollipop.events import Events, concat
 from gpu_lollipop.readers import ReadOptions, open_events
+from gpu_lollipop.results import as_arrow
 from gpu_lollipop.writers import tables, text
 from gpu_lollipop.writers.atomic import check_outputs, is_stream, staging, writing
 from gpu_lollipop.writers.edge_lists import event_table
@@ -114,9 +115,8 @@ def _read(
     rows = event_table(concat(batches) if batches else Events(no_ids, no_ids))
     if "op" in rows.column_names and not pc.any(pc.equal(rows["op"], text.scalar("d"))).as_py():
         rows = rows.drop_columns("op")
-    declared = no_ids if declared is None else declared
-    declared = declared if arrow.is_text(declared) else arrow.from_numpy(declared)
-    return EdgeTable(rows, declared.cast(rows["src"].type), directed), notes
+    vertices = as_arrow(no_ids if declared is None else declared)
+    return EdgeTable(rows, vertices.cast(rows["src"].type), directed), notes
 
 
 def _transform(graph: EdgeTable, format: Format, how: Conversion, notes: list[str]) -> EdgeTable:
