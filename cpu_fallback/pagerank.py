@@ -153,6 +153,8 @@ def _row_sum(begin: Array, end: Array, entries: Array, weights: Array | None, st
             if weights is None:
                 total += unpack_step(step[entries[at]])
             else:
+                # Four times the size of packed steps, these do not stay in cache.
+                prefetch(step, entries[min(at + index(4 * AHEAD), index(len(entries) - 1))])
                 total += carried(weights[at], step[entries[at]])
         begin += index(ROW_ALIGN)
     return total

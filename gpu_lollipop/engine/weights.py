@@ -79,7 +79,8 @@ class OutWeights:
     def _arcs(self, edges: Edges) -> tuple[Array, Array]:
         """The owner and weight of each way that a live edge carries rank."""
         assert edges.weight is not None
-        xp, src, dst = self._xp, edges.ends[::2], edges.ends[1::2]
+        # NumPy would widen 32-bit indices again at each use.
+        xp, src, dst = self._xp, edges.ends[::2].astype(np.int64), edges.ends[1::2]
         forward = edges.alive & (edges.weight > 0)
         if self._store.directed:
             return src[forward], edges.weight[forward]
