@@ -21,8 +21,8 @@ from gpu_lollipop.cpu_fallback.store import (
 __all__ = [
     "carry_edges", "claim_places", "correlate", "erase_places", "fill_places", "find_ids",
     "find_live_pairs", "insert_ids", "kill_edges", "link_edges", "link_rows", "match_events",
-    "measure", "move_rows", "narrow_round", "propose_blend", "select_frontier", "stamp_vertices",
-    "summarize", "wide_round",
+    "measure", "move_rows", "name", "narrow_round", "propose_blend", "select_frontier",
+    "stamp_vertices", "summarize", "upload", "wide_round", "xp",
 ]  # fmt: skip
 
 name = "cpu"

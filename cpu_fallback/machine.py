@@ -25,7 +25,7 @@ AHEAD = 16
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-class _Cache(FunctionCache):
+class _Cache(FunctionCache):  # type: ignore[misc]
     """Loads machine code without first loading the compiler: a quarter of a second of each run."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:

@@ -84,11 +84,12 @@ def _warm_up(pairs: Pairs, log: Edges, ends: Array, far: int, near: int) -> None
 def _act(pairs: Pairs, log: Edges, key: int, edge: int, horizon: int, replace: bool) -> int:
     """One event on its pair's queue. Returns the edge that it removes, or -1."""
     table, twin, victim = pairs.table, pairs.twin, -1
+    time: Array = log.time
     slot, tag, newest = _probe(pairs, log.ends, key)
     while (edge < 0 or replace) and victim < 0 and newest >= 0 and twin[newest] >= 0:
         oldest = twin[newest]
         twin[newest] = -1 if oldest == newest else twin[oldest]
-        if log.alive[oldest] and not (len(log.time) and log.time[oldest] <= horizon):
+        if log.alive[oldest] and not (len(time) and time[oldest] <= horizon):
             victim = oldest
     if edge >= 0:
         twin[edge] = edge

@@ -50,3 +50,11 @@ def test_first_run_follows_the_cache_folder(tmp_path, monkeypatch):
 
 def test_every_exported_name_exists():
     assert [getattr(gl, name).__name__ for name in gl.__all__] == gl.__all__
+
+
+def test_a_later_run_loads_neither_the_compiler_nor_pandas():
+    # Loading Numba's compiler imports scipy.linalg.
+    script = SCRIPT + "import sys; print({'scipy.linalg', 'pandas'} & set(sys.modules))"
+    for _ in range(2):
+        printed = subprocess.check_output([sys.executable, "-c", script], timeout=PATIENCE)
+    assert printed.splitlines()[-1] == b"set()"

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
+from gpu_lollipop import arrow
 from gpu_lollipop.arrays import Array, to_host
 from gpu_lollipop.engine.buffers import with_room
 from gpu_lollipop.engine.store import Store
@@ -44,7 +44,7 @@ class Teleport:
             return (), ()
         if store.ids.text:
             names = [str(seed) for seed in self._seeds]
-            ids, weights = pa.array(names, pa.large_string()), list(self._seeds.values())
+            ids, weights = arrow.strings(names), list(self._seeds.values())
         else:
             dtype = store.ids.values.dtype
             limits = np.iinfo(dtype)
