@@ -40,12 +40,17 @@ def _state(graph):
     return ranks.to_arrow(), ranks.error_bound, ranks.rounds, parts.to_arrow(), parts.largest
 
 
+def _compare(case):
+    both = zip(states("gpu", *case), states("cpu", *case), strict=True)
+    for step, (on_gpu, on_cpu) in enumerate(both):
+        assert on_gpu == on_cpu, f"the bits differ at step {step} of {case}"
+
+
 def check():
     with large_graph_paths():
         for case in CASES:
-            both = zip(states("gpu", *case), states("cpu", *case), strict=True)
-            for step, (on_gpu, on_cpu) in enumerate(both):
-                assert on_gpu == on_cpu, f"the bits differ at step {step} of {case}"
+            _compare(case)
+    _compare(CASES[0])  # with wide rounds alone, which are what gets extrapolated
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ def test_the_small_cases_launch_every_kernel(stand_in):
 @pytest.mark.parametrize(
     ("file", "right", "wrong"),
     [
-        ("pagerank.cu", "atomicAdd(degree + u, (i32)sign);", "degree[u] += (i32)sign;"),
+        ("components.cu", "atomicAdd(sizes + root, run);", "sizes[root] += run;"),
         ("components.cu", "atomicMin(smallest", "atomicMax(smallest"),
     ],
     ids=["a lost atomic", "wrong logic"],

@@ -16,6 +16,7 @@ DEFINED_IN = {
     cudf_api.read_csv: "cudf/io/csv.py",
     cudf_api.read_parquet: "cudf/io/parquet.py",
     cudf_api.DataFrame.__init__: "cudf/core/dataframe.py",
+    cudf_api.DataFrame.rename: "cudf/core/dataframe.py",
     cudf_api.DataFrame.to_arrow: "cudf/core/dataframe.py",
     cudf_api.Series.__init__: "cudf/core/series.py",
     cudf_api.Series.null_count.fget: "cudf/core/series.py",

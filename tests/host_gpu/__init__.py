@@ -48,7 +48,7 @@ def stand_in():
         pytest.skip(reason)
     counters.reset()
     # A real RAPIDS would be handed stand-in arrays.
-    hidden = dict.fromkeys(("cudf", "cugraph", "rmm.allocators.cupy"))
+    hidden = dict.fromkeys(("cudf", "cugraph", "pylibcugraph", "rmm.allocators.cupy"))
     with modules_replaced(cupy_api.MODULES | hidden):
         yield counters
 

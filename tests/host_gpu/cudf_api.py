@@ -106,6 +106,9 @@ class DataFrame:
     def columns(self):
         return list(self._series)
 
+    def rename(self, *, columns):
+        return DataFrame({columns.get(name, name): self[name] for name in self})
+
     def to_arrow(self):
         return pa.table({name: series.to_arrow() for name, series in self._series.items()})
 

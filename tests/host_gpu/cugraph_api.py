@@ -74,7 +74,14 @@ def _symmetrized(src, dst, weight):
 
 
 def pagerank(
-    G, alpha=0.85, personalization=None, *, max_iter=100, tol=1e-5, fail_on_nonconvergence=True
+    G,
+    alpha=0.85,
+    personalization=None,
+    *,
+    max_iter=100,
+    tol=1e-5,
+    nstart=None,
+    fail_on_nonconvergence=True,
 ):
     if not G._store_transposed:
         warnings.warn("Pagerank expects 'store_transposed' to be True", stacklevel=2)
@@ -86,6 +93,9 @@ def pagerank(
         if (seeds.dtype, values.dtype) != (G._ids.dtype, real):
             warnings.warn("PageRank requires 'personalization' to match the graph", stacklevel=2)
         jump = np.bincount(G._ids.searchsorted(seeds), values / values.sum(), count)
+    if nstart is not None:
+        known, values = (nstart[name].to_numpy() for name in ("vertex", "values"))
+        scores = np.bincount(G._ids.searchsorted(known), values / values.sum(), count)
     total = np.bincount(src, weight, count).astype(real)
     share = weight / np.where(total > 0, total, 1)[src]
     converged = False

@@ -7,6 +7,7 @@ from types import ModuleType, SimpleNamespace
 import numpy as np
 
 from tests.host_gpu.counters import OutOfMemoryError, counters
+from tests.host_gpu.cupyx_api import csr_matrix
 from tests.host_gpu.device_array import adopt, call, index, ndarray, operand
 from tests.host_gpu.runner import CompileException, RawModule
 
@@ -244,3 +245,5 @@ cupy = _module(
     **{name: _from_arrays(getattr(np, name)) for name in FROM_ARRAYS.split()},
     **{name: _from_array(getattr(np, name), waits) for name, waits in WAITS.items()},
 )
+_module("cupyx.scipy.sparse", csr_matrix=csr_matrix)
+_module("cupyx.scipy.sparse.csgraph")  # empty, as its components need pylibcugraph
