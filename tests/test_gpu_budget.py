@@ -49,6 +49,7 @@ def test_a_batch_keeps_to_its_budget(stand_in, edges, tol):
 
         issued = pagerank.kernels["take_steps"] + pagerank.kernels["open_push"]
         assert 0 < issued <= 48
-        assert pagerank.launches <= 12 + 6 * issued
+        # Six launches a wide round, and four for every four rounds to extrapolate and select.
+        assert pagerank.launches <= 12 + 7 * issued
         assert pagerank.host_waits <= 6 + issued // 4
         assert pagerank.bytes_to_host <= pagerank.host_waits * 8 * TALLY_LENGTH
