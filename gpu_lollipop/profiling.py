@@ -11,15 +11,16 @@ _inner_seconds = 0.0
 _UNTIMED = nullcontext()
 
 
-def enable(on: bool = True) -> None:
-    """Start timing stages from zero, or stop."""
+@contextmanager
+def recording(on: bool) -> Iterator[dict[str, float]]:
+    """Collects each stage's own time, without that of the stages inside it."""
     global _seconds
-    _seconds = defaultdict(float) if on else None
-
-
-def seconds() -> dict[str, float]:
-    """Each stage's own time, without that of the stages inside it."""
-    return dict(_seconds or {})
+    totals: defaultdict[str, float] = defaultdict(float)
+    _seconds = totals if on else None
+    try:
+        yield totals
+    finally:
+        _seconds = None
 
 
 def stage(name: str) -> AbstractContextManager[None]:

@@ -45,9 +45,11 @@ def execute(plan: Plan) -> None:
     _check_plan(plan)
     if plan.machine.threads is not None:
         backend.set_threads(plan.machine.threads)
-    if plan.machine.profile:
-        profiling.enable()
-    with ExitStack() as cleanup, progress_bar(plan.outputs.use_stdout) as show_progress:
+    with (
+        profiling.recording(plan.machine.profile) as stages,
+        ExitStack() as cleanup,
+        progress_bar(plan.outputs.use_stdout) as show_progress,
+    ):
         try:
             run = _Run(plan, cleanup)
         except KeyboardInterrupt:
@@ -63,7 +65,7 @@ def execute(plan: Plan) -> None:
             write_together(run.writers(final))
     summary.show(plan, run.replay, final, run.earlier, run.watch, run.tally)
     if plan.machine.profile:
-        summary.show_profile(profiling.seconds())
+        summary.show_profile(stages)
 
 
 def _check_plan(plan: Plan) -> None:
