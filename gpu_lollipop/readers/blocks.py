@@ -18,6 +18,8 @@ from gpu_lollipop.readers.files import File
 
 # Large enough to hide the cost of each call into Arrow, small enough to be parsed in cache.
 BLOCK_BYTES = 2 << 20
+# A file's blocks start small and grow, so that a short file too is shared among the cores.
+FIRST_BLOCK_BYTES = 192 << 10
 # An adjacency row with five million neighbours fits.
 LONGEST_LINE = 64 << 20
 # How long live input may collect before it is handed on, and how often silence is reported.
@@ -84,9 +86,11 @@ def to_blocks(chunks: Iterable[bytes], name: str, encoding: str | None) -> Itera
 
 
 def file_chunks(file: File) -> Iterator[bytes]:
+    size = FIRST_BLOCK_BYTES
     with file.open() as stream:
-        while chunk := stream.read(BLOCK_BYTES):
+        while chunk := stream.read(min(size, BLOCK_BYTES)):
             yield chunk
+            size += len(chunk) // 4
 
 
 def standard_input_chunks() -> Iterator[bytes]:

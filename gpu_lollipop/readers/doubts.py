@@ -6,6 +6,7 @@ Each doubt is an error that names the options which settle it either way.
 from __future__ import annotations
 
 import re
+from functools import cache
 
 from gpu_lollipop import arrow
 from gpu_lollipop.arrays import Array
@@ -63,10 +64,10 @@ def first_column_is_default(reading: Reading) -> bool:
 def check_sample(layout: Layout, reading: Reading) -> None:
     options, roles = reading.options, reading.roles
 
+    @cache
     def cells(role: str) -> list[str]:
-        return [
-            row[roles[role]] for row in layout.sample if row[roles[role] :][:1] not in ([], [""])
-        ]
+        index = roles[role]
+        return [row[index] for row in layout.sample if index < len(row) and row[index]]
 
     def all_match(role: str, pattern: str) -> bool:
         return bool(cells(role)) and all(re.fullmatch(pattern, cell) for cell in cells(role))
@@ -77,7 +78,7 @@ def check_sample(layout: Layout, reading: Reading) -> None:
             "column 1 looks like a time; say --time 1, or --src 1 if it is the source",
         )
     for role, other in (("src", "dst"), ("dst", "src")):
-        unlike = cells(other) and not any(re.search("[.,]", cell) for cell in cells(other))
+        unlike = cells(other) and not re.search("[.,]", "".join(cells(other)))
         if options.ids != "text" and unlike and all_match(role, _DECIMAL):
             raise reading.error(
                 layout.data_line,

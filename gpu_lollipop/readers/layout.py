@@ -70,9 +70,9 @@ def _usual_width(rows: list[list[str]]) -> int:
 
 
 def find_delimiter(lines: list[str]) -> str:
-    spaced = list(_rows(lines, WHITESPACE).values())
+    text = "".join(lines)
     for delimiter in "\t;,|":
-        if not any(delimiter in line for line in lines):
+        if delimiter not in text:
             continue
         rows = list(_rows(lines, delimiter).values())
         cut = [row for row in rows if len(row) > 1]
@@ -83,7 +83,7 @@ def find_delimiter(lines: list[str]) -> str:
             continue
         if delimiter in ";\t" and len(cut) < len(rows) and _splits_all(lines, ","):
             continue
-        if delimiter == "\t" and _tabs_are_spacing(rows, spaced):
+        if delimiter == "\t" and _tabs_are_spacing(rows, lines):
             return WHITESPACE
         if delimiter == "\t" and all(row[0].endswith((",", ";")) for row in cut):
             continue
@@ -96,8 +96,9 @@ def _splits_all(lines: list[str], delimiter: str) -> bool:
     return len(widths) == 1 and widths != {1}
 
 
-def _tabs_are_spacing(tabbed: list[list[str]], spaced: list[list[str]]) -> bool:
+def _tabs_are_spacing(tabbed: list[list[str]], lines: list[str]) -> bool:
     """Whether runs of blanks give an even table where single tabs give gaps or a ragged one."""
+    spaced = list(_rows(lines, WHITESPACE).values())
     if len(set(map(len, spaced))) > 1 or len(spaced[0]) < 2:
         return False
     return len(set(map(len, tabbed))) > 1 or not all(row[0] and row[1] for row in tabbed)
