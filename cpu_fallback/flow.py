@@ -1,6 +1,7 @@
 """The arithmetic of integer flow. kernels/pagerank.cu does the same steps in the same order.
 
-`root_weight` and `weights` are None on an unweighted graph, and Numba then compiles only that side.
+`root_weight` and `weights` are None on an unweighted graph, and `share` when the teleport is even.
+Numba then compiles only that side.
 """
 
 import math
@@ -33,8 +34,8 @@ _UNDER_ONE = 1 - 2.0**-40
 
 
 @helper
-def teleport(base: float, share: float) -> Array:
-    return np.int64(base * share)
+def teleport(vertex: Array, base: float, share: Array | None) -> Array:
+    return np.int64(base if share is None else base * share[vertex])
 
 
 @helper

@@ -53,7 +53,7 @@ def _stands_out(pending: int, degree: int, threshold: int) -> bool:
 def _select(
     job: Array,
     tally: Array,
-    share: Array,
+    share: Array | None,
     inflow: Array,
     degree: Array,
     sent: Array,
@@ -69,7 +69,7 @@ def _select(
     while first < stop:
         found = first
         for vertex in range(index(first), index(stop)):
-            x = teleport(base, share[vertex]) + inflow[vertex]
+            x = teleport(vertex, base, share) + inflow[vertex]
             pending[vertex] = whole(pending_at(vertex, x, alpha, degree, sent, root_weight))
             marked[vertex] = 0
         for vertex in range(index(first), index(stop)):
@@ -97,7 +97,7 @@ def select_frontier(flow: Flow, goal: Goal, frontier: Frontier, fraction: float)
 @loop
 def _push(
     tally: Array,
-    share: Array,
+    share: Array | None,
     inflow: Array,
     degree: Array,
     sent: Array,
@@ -148,12 +148,13 @@ def _push(
     base, count, mass = np.float64(tally[BASE]), 0, 0
     for position in range(reached):
         soon = touched[min(position + AHEAD, reached - 1)]
-        prefetch(share, soon)
+        if share is not None:
+            prefetch(share, soon)
         prefetch(degree, soon)
         prefetch(sent, soon)
         prefetch(pending, soon)
         v = index(touched[position])
-        x = teleport(base, share[v]) + inflow[v]
+        x = teleport(v, base, share) + inflow[v]
         owed = whole(pending_at(v, x, goal.alpha, degree, sent, root_weight))
         tally[UNSETTLED] += abs(owed) - abs(pending[v])
         tally[NET] += owed - pending[v]

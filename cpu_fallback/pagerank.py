@@ -98,7 +98,7 @@ def carry_edges(flow: Flow, edges: Edges, directed: bool, sign: int) -> None:
 def _measure(
     job: Array,
     tally: Array,
-    share: Array,
+    share: Array | None,
     inflow: Array,
     degree: Array,
     sent: Array,
@@ -112,7 +112,7 @@ def _measure(
     first, stop = claim(job)
     while first < stop:
         for vertex in range(index(first), index(stop)):
-            x = teleport(base, share[vertex]) + inflow[vertex]
+            x = teleport(vertex, base, share) + inflow[vertex]
             pending = pending_at(vertex, x, alpha, degree, sent, root_weight)
             residual[vertex] = pending
             total += x
@@ -148,13 +148,16 @@ def _row_sum(begin: Array, end: Array, entries: Array, weights: Array | None, st
     total = 0
     while begin < end:
         prefetch(entries, begin + index(READ_AHEAD))
+        if weights is not None:
+            prefetch(weights, begin + index(READ_AHEAD))
+        soon = min(begin + index(8 * AHEAD), index(len(entries) - ROW_ALIGN))
         for offset in range(ROW_ALIGN):
             at = begin + index(offset)
             if weights is None:
                 total += unpack_step(step[entries[at]])
             else:
                 # Four times the size of packed steps, these do not stay in cache.
-                prefetch(step, entries[min(at + index(4 * AHEAD), index(len(entries) - 1))])
+                prefetch(step, entries[soon + index(offset)])
                 total += carried(weights[at], step[entries[at]])
         begin += index(ROW_ALIGN)
     return total
@@ -164,7 +167,7 @@ def _row_sum(begin: Array, end: Array, entries: Array, weights: Array | None, st
 def _pull(
     job: Array,
     tally: Array,
-    share: Array,
+    share: Array | None,
     inflow: Array,
     degree: Array,
     sent: Array,
@@ -193,7 +196,7 @@ def _pull(
                 sent[vertex] += unpack_step(step[vertex + index(1)])
             else:
                 sent[vertex] = step[vertex + index(1)]
-            jump = teleport(base, share[vertex])
+            jump = teleport(vertex, base, share)
             x = jump + inflow[vertex]
             net += whole(pending_at(vertex, x, alpha, degree, sent, root_weight))
             landing += jump & -whole(degree[vertex] != 0)

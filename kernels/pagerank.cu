@@ -41,7 +41,9 @@ struct Flow {
   const double* root_weight;
   double alpha;
 
-  __device__ i64 teleport(i64 vertex) const { return (i64)((double)tally[BASE] * share[vertex]); }
+  __device__ i64 teleport(i64 vertex) const {
+    return (i64)((double)tally[BASE] * (share ? share[vertex] : 1.0));
+  }
   __device__ i64 x(i64 vertex) const { return wrapped((u64)teleport(vertex) + inflow[vertex]); }
   __device__ double due(i64 vertex) const { return alpha * (double)x(vertex); }
 

@@ -126,6 +126,17 @@ def test_a_huge_weight_comes_and_goes(backend):
     assert assert_right(graph).scores == pytest.approx(before.scores, abs=2e-11)
 
 
+def test_weights_on_both_sides_of_every_power_of_two(backend):
+    graph = gl.StreamGraph(tol=1e-11, backend=backend)
+    graph.add_edges([1, 2, 3], [0, 0, 0])
+    for power in (*range(-50, 52), *range(50, -52, -1)):
+        graph.add_edges([0, 0], [1 + power % 3, 0], np.ldexp([1.0, 1 / 3], power))
+        assert_right(graph)
+        graph.remove_edges([0, 0], [1 + (power + 1) % 3, 1 + (power + 2) % 3])
+        graph.remove_edges([0], [0])
+        assert_right(graph)
+
+
 @pytest.mark.parametrize("seeds", [{2: 1}, {2: 1, 0: 1e-9}, {2: 1, 0: 1e-300}])
 def test_teleport_that_lands_on_sinks(seeds, backend):
     graph = gl.StreamGraph(personalization=seeds, tol=1e-10, backend=backend)

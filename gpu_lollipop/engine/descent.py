@@ -119,10 +119,7 @@ class Descent:
                 raise ToleranceError(f"tol={self._tol:g} is under this graph's floor of {best:.2g}")
 
     def x(self) -> Array:
-        base, flow = float(self.tally[Slot.BASE]), self._flow
-        if self._shares.seeded or self._present is not None:
-            return (base * flow.share).astype(np.int64) + flow.inflow
-        return flow.inflow + int(base)
+        return self._flow.inflow + self._shares.teleport(float(self.tally[Slot.BASE]))
 
     def bound(self) -> float:
         tally, goal = self.tally, self._goal
@@ -134,7 +131,8 @@ class Descent:
         self._wide_rounds_left = COLD_ROUNDS
         if not memory.base or memory.seeded != shares.seeded:
             each = TARGET_TOTAL / shares.total
-            self._restart((each * flow.share).astype(np.int64), (1 - self._goal.alpha) * each)
+            guess = xp.zeros_like(flow.inflow) + shares.teleport(each)
+            self._restart(guess, (1 - self._goal.alpha) * each)
             return
         if memory.base * shares.total <= HIGHEST_TOTAL:
             flow.tally[Slot.BASE] = memory.base
@@ -147,7 +145,7 @@ class Descent:
                 return
         # The change multiplied the flow past what the integers hold: scale the last answer down.
         vertices = len(flow.inflow)
-        teleport = (float(memory.base) * flow.share).astype(np.int64)
+        teleport = shares.teleport(float(memory.base))
         guess = xp.maximum(with_room(memory.settled, vertices)[:vertices], teleport)
         self._restart(guess, memory.base)
 

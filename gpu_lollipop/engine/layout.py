@@ -81,7 +81,7 @@ class Flow(NamedTuple):
     """PageRank's state. x = base*share + inflow, and pending = alpha*x - outflow."""
 
     tally: Array  # int64, indexed by Slot
-    share: Array  # float64: of the teleport
+    share: Array | None  # float64: of the teleport; None when it is 1 everywhere
     inflow: Array  # int64: what the in-edges carry, exact at all times
     degree: Array  # int32: out-edges of positive weight
     # Unweighted: int64, what each out-edge carries. Weighted: float64, and an edge carries

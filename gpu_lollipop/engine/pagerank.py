@@ -99,11 +99,13 @@ class PageRank:
             self._inflow[:vertices],
             self._degree[:vertices],
             memory.sent[:vertices],
-            self._out_weights.update(change) if weighted else None,
+            None,
             self._step,
         )
         if len(change.removed):
             backend.carry_edges(flow, log.take(change.removed), store.directed, -1)
+        if weighted:
+            flow = flow._replace(root_weight=self._out_weights.update(change, flow.degree))
         if change.first < log.size:
             backend.carry_edges(flow, log.span(change.first), store.directed, 1)
         self._cursor = log.cursor

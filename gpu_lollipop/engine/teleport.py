@@ -8,28 +8,29 @@ import numpy as np
 
 from gpu_lollipop import arrow
 from gpu_lollipop.arrays import Array, to_host
-from gpu_lollipop.engine.buffers import with_room
 from gpu_lollipop.engine.store import Store
 
 
 class Shares(NamedTuple):
-    share: Array  # float64 per vertex
+    share: Array | None  # float64 per vertex; None when it is 1 everywhere
     total: float
     seeded: bool
+
+    def teleport(self, base: float) -> Array | int:
+        """What lands on each vertex."""
+        return int(base) if self.share is None else (base * self.share).astype(np.int64)
 
 
 class Teleport:
     def __init__(self, store: Store, seeds: Mapping[Any, float] | None) -> None:
         self._store = store
         self._seeds = {seed: weight for seed, weight in (seeds or {}).items() if weight > 0}
-        self._ones = store.backend.xp.zeros(0, np.float64)
 
     def shares(self, present: Array | None) -> Shares:
         backend, vertices = self._store.backend, self._store.ids.count
         seeds, weights = self._present_seeds()
         if not len(seeds) and present is None:
-            self._ones = with_room(self._ones, vertices, 1.0)
-            return Shares(self._ones[:vertices], vertices, False)
+            return Shares(None, vertices, False)
         share = backend.xp.zeros(vertices, np.float64)
         if present is not None and not len(seeds):
             share[present] = 1.0
