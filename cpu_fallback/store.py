@@ -23,6 +23,8 @@ _NO_TIMES = np.zeros(0, np.int64)
 EVENT_WORK = 16
 # Every part reads the whole batch, which past this many costs more than sharing the rest saves.
 MOST_PARTS = 8
+# What a part's queue remembers of an event. No slot before _SLOT can come to bear the event's tag.
+_EVENT, _HASH, _SLOT = range(3)
 
 
 @helper
@@ -60,32 +62,35 @@ def _tagged(pairs: Pairs, hashed: Array, slot: Array) -> tuple[Array, int, int]:
 
 
 @helper
-def _probe(pairs: Pairs, ends: Array, key: int) -> tuple[Array, int, int]:
-    """The pair's slot, the hash bits that tag it, and its newest edge or -1."""
-    hashed = mix(key)
-    slot, tag, edge = _tagged(pairs, hashed, _home(pairs.table, hashed))
+def _probe(
+    pairs: Pairs, ends: Array, key: int, hashed: Array, slot: Array
+) -> tuple[Array, int, int]:
+    """From `slot` on: the pair's slot, the hash bits that tag it, and its newest edge or -1."""
+    slot, tag, edge = _tagged(pairs, hashed, slot)
     while edge >= 0 and _key(ends, edge, pairs.directed) != key:
         slot, tag, edge = _tagged(pairs, hashed, _next_slot(pairs.table, slot))
     return slot, tag, edge
 
 
 @helper
-def _warm_up(pairs: Pairs, log: Edges, ends: Array, far: int, near: int) -> None:
-    """Fetch one event's slot, and the edge in the slot of an event that comes sooner."""
-    prefetch(pairs.table, _home(pairs.table, mix(_key(ends, far, pairs.directed))))
-    hashed = mix(_key(ends, near, pairs.directed))
-    likely = max(_tagged(pairs, hashed, _home(pairs.table, hashed))[2], 0)
+def _warm_up(pairs: Pairs, log: Edges, queue: Array, far: Array, near: Array) -> None:
+    """Fetch one event's slot. For one that comes sooner, find its tag and fetch the edge there."""
+    prefetch(pairs.table, queue[far, _SLOT])
+    slot, _, likely = _tagged(pairs, queue[near, _HASH], queue[near, _SLOT])
+    queue[near, _SLOT], likely = slot, max(likely, 0)
     prefetch(log.ends, 2 * likely)
     prefetch(pairs.twin, likely)
     prefetch(log.alive, likely)
 
 
 @helper
-def _act(pairs: Pairs, log: Edges, key: int, edge: int, horizon: int, replace: bool) -> int:
+def _act(
+    pairs: Pairs, log: Edges, found: tuple[Array, int, int], edge: int, horizon: int, replace: bool
+) -> int:
     """One event on its pair's queue. Returns the edge that it removes, or -1."""
     table, twin, victim = pairs.table, pairs.twin, -1
     time: Array = log.time
-    slot, tag, newest = _probe(pairs, log.ends, key)
+    slot, tag, newest = found
     while (edge < 0 or replace) and victim < 0 and newest >= 0 and twin[newest] >= 0:
         oldest = twin[newest]
         twin[newest] = -1 if oldest == newest else twin[oldest]
@@ -123,20 +128,23 @@ def _match(
             count = 0
             for event in range(first, min(first + len(queue), len(added))):
                 key = _key(ends, event, pairs.directed)
-                queue[index(count)] = event
-                count += (key >= 0) & (_home(queues, mix(key)) == index(part))
-            for at in range(-2 * AHEAD, count if count else -2 * AHEAD):
-                far, near = min(at + 2 * AHEAD, count - 1), min(max(at + AHEAD, 0), count - 1)
-                _warm_up(pairs, log, ends, queue[index(far)], queue[index(near)])
-                if at >= 0:
-                    event = queue[index(at)]
-                    key, limit = (
-                        _key(ends, event, pairs.directed),
-                        horizon[event] if len(horizon) else 0,
-                    )
-                    victim = _act(pairs, log, key, added[event], limit, replace)
-                    if victim >= 0:
-                        victims[event] = victim
+                hashed, at = mix(key), index(count)
+                queue[at, _EVENT], queue[at, _HASH] = event, hashed
+                queue[at, _SLOT] = _home(pairs.table, hashed)
+                count += (key >= 0) & (_home(queues, hashed) == index(part))
+            for step in range(-2 * AHEAD, count if count else -2 * AHEAD):
+                far, near = min(step + 2 * AHEAD, count - 1), min(max(step + AHEAD, 0), count - 1)
+                _warm_up(pairs, log, queue, index(far), index(near))
+                if step < 0:
+                    continue
+                at = index(step)
+                row = queue[at, _EVENT]
+                key = _key(ends, whole(row), pairs.directed)
+                found = _probe(pairs, log.ends, key, queue[at, _HASH], queue[at, _SLOT])
+                limit = horizon[row] if len(horizon) else 0
+                victim = _act(pairs, log, found, added[row], limit, replace)
+                if victim >= 0:
+                    victims[row] = victim
         part, stop = claim(job)
 
 
@@ -151,7 +159,7 @@ def match_events(
 ) -> None:
     time, horizon = (_NO_TIMES, _NO_TIMES) if horizon is None else (edges.time, horizon)
     log, work = Edges(edges.ends, edges.alive, None, time), EVENT_WORK * len(added)
-    queues = np.empty((min(affordable(work), MOST_PARTS), RANGE), np.int32)
+    queues = np.empty((min(affordable(work), MOST_PARTS), RANGE, 3), np.uint64)
     victims[:] = -1
     events = ends, added, horizon, replace, victims, queues
     spread(_match, len(queues), work, pairs, log, *events, claimed=1)
@@ -160,7 +168,8 @@ def match_events(
 @loop
 def _find_live(pairs: Pairs, log_ends: Array, alive: Array, ends: Array, live: Array) -> None:
     for end in range(len(ends)):
-        newest = _probe(pairs, log_ends, _pair_key(ends[end], ends[end ^ 1], pairs.directed))[2]
+        key = _pair_key(ends[end], ends[end ^ 1], pairs.directed)
+        newest = _probe(pairs, log_ends, key, mix(key), _home(pairs.table, mix(key)))[2]
         if newest >= 0 and alive[newest]:
             live[end >> 1] = True
 
