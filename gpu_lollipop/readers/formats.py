@@ -7,14 +7,10 @@ import os
 import re
 import sys
 import time
-from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import partial
 from itertools import chain
-
-import pyarrow as pa
 
 from gpu_lollipop.errors import InputError
 from gpu_lollipop.readers import blocks, tables
@@ -26,11 +22,9 @@ from gpu_lollipop.readers.json_lines import read_json_lines
 from gpu_lollipop.readers.layout import MOST_LEADING_COMMENTS, SAMPLE_ROWS, is_comment, sample_of
 from gpu_lollipop.readers.matrix_market import read_matrix_market
 from gpu_lollipop.readers.pajek import read_pajek
-from gpu_lollipop.readers.reading import Job, Part, Reading
+from gpu_lollipop.readers.reading import Job, Part, Reading, run_jobs
 
 STANDARD_INPUT = File("standard input", lambda: nullcontext(sys.stdin.buffer))
-# Decompressing and decoding on one thread cannot keep more than this many parsers busy.
-MOST_THREADS = 8
 
 TEXT_READERS: dict[str, Callable[[Iterator[Block], Reading], Iterator[Job]]] = {
     "edges": read_edge_list,
@@ -58,7 +52,7 @@ _UNSUPPORTED = (".graphml", ".gexf", ".gml", ".dot", ".gv", ".xlsx", ".xls", ".m
 
 def read_file(file: File, reading: Reading, follow: bool = False) -> Iterator[Part]:
     """The file's parts in order. By the first of them, `reading.live` is settled."""
-    yield from _run(_jobs(file, reading, follow), reading)
+    yield from run_jobs(_jobs(file, reading, follow), reading)
     for check in reading.final_checks:
         check()
 
@@ -128,20 +122,3 @@ def _format_by_content(first: Block, reading: Reading) -> str:
     if reading.name.lower().endswith(".mtx"):  # its size line would pass for an edge
         return "mtx"
     return "edges"
-
-
-def _run(jobs: Iterator[Job], reading: Reading) -> Iterator[Part]:
-    # Jobs run one by one until the first events are out, since those settle how dates are read.
-    for job in jobs:
-        yield (part := job())
-        if len(part.events) and not (reading.live or reading.on_device):
-            break
-    threads = min(pa.cpu_count(), MOST_THREADS)
-    running: deque[Future[Part]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for job in jobs:
-            running.append(pool.submit(job))
-            if len(running) > 2 * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()

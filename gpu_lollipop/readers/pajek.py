@@ -5,7 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import groupby, pairwise
+from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +21,7 @@ from gpu_lollipop.readers.blocks import Block, count_byte
 from gpu_lollipop.readers.fields import Fields, split, split_regular
 from gpu_lollipop.readers.matrix_market import without_zeros
 from gpu_lollipop.readers.options import WHITESPACE
-from gpu_lollipop.readers.reading import COMMENT, Job, Part, Reading
+from gpu_lollipop.readers.reading import COMMENT, Job, Part, Reading, run_jobs
 from gpu_lollipop.readers.rows import Rows, checked, fixed_converter, numbered
 
 _HEADING = re.compile(rb"^[ \t]*\*.*\n", re.MULTILINE)
@@ -31,18 +32,26 @@ _VERTEX_DATA = ("partition", "vector", "permutation", "cluster", "hierarchy")
 def read_pajek(blocks: Iterator[Block], reading: Reading) -> Iterator[Job]:
     """All the lines are read first: one arc on the last of them makes the graph directed."""
     network = _Network(reading)
+    for are_headings, group in groupby(_pieces(blocks), key=itemgetter(0)):
+        pieces = map(itemgetter(1), group)
+        if are_headings:
+            for heading in pieces:
+                network.start_section(heading.data.decode().strip(), heading.first_line)
+        else:
+            network.read_section(pieces)
+    return network.finish()
+
+
+def _pieces(blocks: Iterator[Block]) -> Iterator[tuple[bool, Block]]:
+    """The blocks cut around each heading, and whether a piece is one."""
     for block in blocks:
         headings = _HEADING.finditer(block.data) if b"*" in block.data else ()
         cuts = [0, *(cut for found in headings for cut in found.span()), len(block.data)]
         line = block.first_line
         for index, (start, end) in enumerate(pairwise(cuts)):
-            data = block.data[start:end]
-            if index % 2:
-                network.start_section(data.decode().strip(), line)
-            elif data:
-                network.read(Block(data, line))
-            line += count_byte(data, "\n")
-    return network.finish()
+            if data := block.data[start:end]:
+                yield index % 2 == 1, Block(data, line)
+                line += count_byte(data, "\n")
 
 
 class _Network:
@@ -97,24 +106,37 @@ class _Network:
                 self._section_line, f"the matrix has {self._cells} cells, not {height} x {width}"
             )
 
-    def read(self, block: Block) -> None:
+    def read_section(self, blocks: Iterator[Block]) -> None:
         reading, section = self._reading, self._section
-        if section == "data":
-            return
-        if section in ("arcs", "edges") and (rows := self._regular_pairs(block)):
-            return self._add_links(rows)
-        fields = split(block, WHITESPACE, None if section == "vertices" else reading)
-        if not len(fields):
-            return
-        if section == "vertices":
-            rows = Rows({0: fields.column(0), 1: fields.column(1)}, fields.lines)
-            self._labels.append(checked(reading, rows, self._numbered_labels))
-        elif section == "matrix":
-            self._add_links(checked(reading, self._matrix_cells(fields), without_zeros))
-        elif section in _LINKS:
-            self._add_links((self._lists if section.endswith("list") else self._pairs)(fields))
-        else:
-            raise reading.error(fields.lines[0], "expected *Vertices")
+        if section in _LINKS:
+            self._vertex_ids()  # before the threads ask for them
+            jobs = (partial(self._read_links, block) for block in blocks)
+            # A matrix's cells are counted as they come.
+            parts = (job() for job in jobs) if section == "matrix" else run_jobs(jobs, reading)
+            arcs = section.startswith("arcs") or (section == "matrix" and not self._first_mode)
+            self._links += [(part.events, arcs) for part in parts if len(part.events)]
+        elif section != "data":
+            for block in blocks:
+                fields = split(block, WHITESPACE, None if section == "vertices" else reading)
+                if not len(fields):
+                    continue
+                if section != "vertices":
+                    raise reading.error(fields.lines[0], "expected *Vertices")
+                rows = Rows({0: fields.column(0), 1: fields.column(1)}, fields.lines)
+                self._labels.append(checked(reading, rows, self._numbered_labels))
+
+    def _read_links(self, block: Block) -> Part:
+        reading, section = self._reading, self._section
+        rows = self._regular_pairs(block) if section in ("arcs", "edges") else None
+        if not rows:
+            fields = split(block, WHITESPACE, reading)
+            if not len(fields):
+                return Part(no_events())
+            if section == "matrix":
+                rows = checked(reading, self._matrix_cells(fields), without_zeros)
+            else:
+                rows = (self._lists if section.endswith("list") else self._pairs)(fields)
+        return Part(self._convert(checked(reading, rows, self._with_ids)))
 
     def _numbered_labels(self, rows: Rows) -> tuple[Array, Array]:
         return numbered(rows.columns[0], self._count, "vertex"), rows.columns[1]
@@ -154,14 +176,6 @@ class _Network:
         cells = [*ends, arrow.select(fields.values, places)]
         return Rows(dict(enumerate(cells)), fields.lines[owners])
 
-    def _add_links(self, rows: Rows) -> None:
-        events = self._convert(checked(self._reading, rows, self._with_ids))
-        if len(events):
-            arcs = self._section.startswith("arcs") or (
-                self._section == "matrix" and not self._first_mode
-            )
-            self._links.append((events, arcs))
-
     def _with_ids(self, rows: Rows) -> Rows:
         ids = self._vertex_ids()
         columns = {2: arrow.from_numpy(np.ones(len(rows)))} | rows.columns
@@ -176,8 +190,9 @@ class _Network:
             return self._ids
         if self._labels:
             numbers, labels = (join(list(each)) for each in zip(*self._labels, strict=True))
-            labels = _unescaped(arrow.select(labels, np.argsort(numbers)))
-            listed = len(numbers) == len(np.unique(numbers)) == self._count
+            order = np.argsort(numbers)
+            labels = _unescaped(arrow.select(labels, order))
+            listed = len(numbers) == self._count and np.diff(numbers[order]).all()
             if (
                 listed
                 and len(pc.unique(labels)) == len(labels)

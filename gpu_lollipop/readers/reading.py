@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeAlias
+
+import pyarrow as pa
 
 from gpu_lollipop.arrays import Array
 from gpu_lollipop.cells import RowError, quote
@@ -14,6 +18,8 @@ from gpu_lollipop.errors import InputError
 from gpu_lollipop.events import Events
 from gpu_lollipop.readers.options import ReadOptions
 
+# Decompressing and decoding on one thread cannot keep more than this many parsers busy.
+MOST_THREADS = 8
 MISSING_ENDPOINT = "missing_endpoint"
 BAD_ROW = "bad_row"
 FILTERED = "filtered"
@@ -93,3 +99,21 @@ class Reading:
                 place, f"{quote(text)} vertices is over the limit, {MOST_DECLARED_VERTICES:,}"
             )
         return int(text)
+
+
+def run_jobs(jobs: Iterator[Job], reading: Reading) -> Iterator[Part]:
+    """Their parts in order, parsed on several threads."""
+    # Jobs run one by one until the first events are out, since those settle how dates are read.
+    for job in jobs:
+        yield (part := job())
+        if len(part.events) and not (reading.live or reading.on_device):
+            break
+    threads = min(pa.cpu_count(), MOST_THREADS)
+    running: deque[Future[Part]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for job in jobs:
+            running.append(pool.submit(job))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
