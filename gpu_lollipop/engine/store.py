@@ -58,6 +58,9 @@ class Store:
         self.multigraph = multigraph
         self.clock = clock
         self.time_unit = time_unit  # of the numbers that users give and get
+        # Whether a small change is followed from the vertices that it touches. On a GPU, a pass
+        # over all of them costs less than the launches that would avoid it. The bits are the same.
+        self.short_cuts = backend.name == "cpu"
         self._numbered: WeakValueDictionary[int, Adjacency] = WeakValueDictionary()
         self.counts = Counts()
         self.ids: IntegerIds | TextIds = IntegerIds(backend)

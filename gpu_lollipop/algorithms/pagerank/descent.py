@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gpu_lollipop.algorithms.pagerank.bound import error_bound
 from gpu_lollipop.algorithms.pagerank.extrapolation import push_weights
 from gpu_lollipop.algorithms.pagerank.teleport import Shares
 from gpu_lollipop.base.arrays import Array, to_host
@@ -27,7 +28,6 @@ from gpu_lollipop.primitives.layout import (
     CONVERGED,
     HIGHEST_TOTAL,
     HISTORY,
-    NET,
     NEXT_STEP,
     OUT_OF_RANGE,
     OUTFLOW,
@@ -49,8 +49,6 @@ from gpu_lollipop.primitives.layout import (
 TARGET_TOTAL = HIGHEST_TOTAL // 2
 # When whole units prove too coarse for `tol`, rank is scaled up to this to reach the floor.
 FINEST_TOTAL = HIGHEST_TOTAL // 16 * 15
-# Twice the relative rounding of the dozen floating-point steps behind a pending amount.
-FLOAT_ROUNDING = 2.0**-48
 # Narrow steps issued between two looks at the tally; those past the end do nothing. A small batch
 # takes two or three frontiers of two or three steps each.
 NARROW_BURST = 9
@@ -102,26 +100,22 @@ class Descent:
         store: Ranked,
         flow: Flow,
         shares: Shares,
-        alpha: float,
-        tol: float,
+        goal: Goal,
         arcs: int,
         present: Array | None,
         on_round: Callable[[Round], None] | None,
     ) -> None:
         self._store, self._backend, self._flow, self._shares = store, store.backend, flow, shares
-        self._tol, self._arcs, self._present, self._on_round = tol, arcs, present, on_round
-        vertices = len(flow.inflow) if present is None else len(present)
-        # Teleports, pending amounts and what weighted edges carry are each rounded by under 1.
-        slack = 2.0 * (2 * vertices + (0 if flow.root_weight is None else arcs))
-        self._goal = Goal(alpha, slack, tol * (1 - alpha) * (1 - 1e-12) - FLOAT_ROUNDING)
+        self._goal, self._arcs, self._present, self._on_round = goal, arcs, present, on_round
         self._history = store.backend.xp.empty((HISTORY, len(flow.inflow)), np.float32)
         self._pace = FrontierRule(PUSH_COST / max(arcs, 1), FRONTIER_SHARE, MOST_PUSHES)
         self._was_wide = False
         self._wide_rounds_left = self._bad_blends = self._reported = 0
         self.tally = [0] * len(flow.tally)
 
-    def run(self, start: WarmStart) -> None:
-        self._start(start)
+    def run(self, start: WarmStart, summed: bool = False) -> None:
+        """`summed` says that the tally already has BASE, TOTAL, UNSETTLED, NET and STATE."""
+        self._start(start, summed)
         best, best_round, stalled = np.inf, 0, False
         while self.tally[STATE] != CONVERGED:
             rounds = self.tally[ROUNDS]
@@ -147,9 +141,7 @@ class Descent:
         return self._flow.inflow + self._shares.teleport(float(self.tally[BASE]))
 
     def bound(self) -> float:
-        tally, goal = self.tally, self._goal
-        unsettled = tally[UNSETTLED] + abs(tally[NET]) + goal.slack
-        return (unsettled / max(1, tally[TOTAL]) + FLOAT_ROUNDING) / (1 - goal.alpha)
+        return error_bound(self.tally, self._goal)
 
     def _giving_up(self, best: float) -> ToleranceError:
         return ToleranceError(
@@ -158,7 +150,7 @@ class Descent:
             f"{self._goal.alpha}"
         )
 
-    def _start(self, start: WarmStart) -> None:
+    def _start(self, start: WarmStart, summed: bool) -> None:
         flow, shares, xp = self._flow, self._shares, self._backend.xp
         self._wide_rounds_left = COLD_ROUNDS
         if not start.base or start.seeded != shares.seeded:
@@ -167,15 +159,18 @@ class Descent:
             self._restart(guess, (1 - self._goal.alpha) * each)
             return
         if start.base * shares.total <= HIGHEST_TOTAL:
-            flow.tally[BASE] = start.base
-            self._measure(self._goal)
+            if not summed:
+                flow.tally[BASE] = start.base
+                self._measure(self._goal)
             self._select_frontier(LARGE_CHANGE)
             self._look()
+            if summed and self.tally[NEXT_STEP] == STOP:
+                self._measure(self._goal)  # a wide round needs proposals
             if self.tally[OUTFLOW] <= HIGHEST_TOTAL >> COARSE_BITS:
                 if float(self.tally[UNSETTLED]) < LARGE_CHANGE * self.tally[TOTAL]:
                     self._wide_rounds_left = 0
                     return
-                if not isinstance(self._store, DecayedArcs):
+                if self.tally[STATE] == CONVERGED or not isinstance(self._store, DecayedArcs):
                     return
         # The change multiplied the flow, past what the integers hold or, under decay, by new edges
         # that far outweigh the old. The last answer is then the better guess.

@@ -14,7 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpu_lollipop.algorithms.pagerank.descent import FLOAT_ROUNDING, Descent, Round, WarmStart
+from gpu_lollipop.algorithms.pagerank.bound import goal_for, tolerance_floor
+from gpu_lollipop.algorithms.pagerank.descent import Descent, Round, WarmStart
 from gpu_lollipop.algorithms.pagerank.teleport import Shares, Teleport
 from gpu_lollipop.algorithms.pagerank.weights import OutWeights
 from gpu_lollipop.base.arrays import Array
@@ -40,10 +41,6 @@ class _Answer(NamedTuple):
     present: Array | None
     tol: float
     solution: Solution
-
-
-def tolerance_floor(vertices: int, arcs: int, alpha: float) -> float:
-    return ((vertices + arcs) / 2**57 + 2 * FLOAT_ROUNDING) / (1 - alpha)
 
 
 class Solver:
@@ -77,7 +74,8 @@ class Solver:
         flow = self._catch_up(ranked, shares)
         # Pushes happen in place: if they are cut short, `inflow` must be summed again.
         cursor, self._cursor = self._cursor, None
-        descent = Descent(ranked, flow, shares, self._alpha, tol, arcs, present, on_round)
+        goal = goal_for(self._alpha, tol, vertices, 0 if flow.root_weight is None else arcs)
+        descent = Descent(ranked, flow, shares, goal, arcs, present, on_round)
         descent.run(start)
         tally = descent.tally
         start.settled, start.base, start.seeded = descent.x(), tally[BASE], shares.seeded
