@@ -18,7 +18,8 @@ from gpu_lollipop.base.errors import InputError
 from gpu_lollipop.base.wording import Option
 from gpu_lollipop.engine.adjacency import Adjacency
 from gpu_lollipop.engine.log import Cursor, Doomed, EdgeLog
-from gpu_lollipop.primitives.buffers import fetch, with_room
+from gpu_lollipop.engine.team import Team
+from gpu_lollipop.primitives.buffers import distinct, fetch, with_room
 from gpu_lollipop.primitives.layout import IN, OUT, Rows
 from gpu_lollipop.primitives.protocol import Backend
 
@@ -50,7 +51,7 @@ class DecayedArcs:
     """A directed graph with a log and adjacencies of its own, which follows the store's log."""
 
     directed = True
-    # For each vertex: its level, how many of its arcs are of that level, and how many it has.
+    # For each vertex: its level; and of its arcs that are held here, those of that level, and all.
     _level: Array
     _top: Array
     _count: Array
@@ -58,8 +59,8 @@ class DecayedArcs:
     _arc_at: Array
     _place_of: Array
 
-    def __init__(self, backend: Backend, from_directed: bool) -> None:
-        self.backend = backend
+    def __init__(self, backend: Backend, from_directed: bool, team: Team) -> None:
+        self.backend, self.team = backend, team
         self._ways = 1 if from_directed else 2
         self._cursor: Cursor | None = None
         self._clear(Fraction(0))
@@ -72,11 +73,12 @@ class DecayedArcs:
 
     def catch_up(self, source: EdgeLog, vertices: int, half_life: Fraction) -> None:
         """`half_life` is in the ticks of the log's times."""
-        self._vertices, xp = vertices, self.backend.xp
-        if self._cursor == source.cursor and half_life == self._half_life:
+        self._vertices, xp, team = vertices, self.backend.xp, self.team
+        if not team.total(self._cursor != source.cursor or half_life != self._half_life):
             return
         change, self._cursor = source.since(self._cursor), None
-        if change.restart or half_life != self._half_life or self.log.dead > self.log.live:
+        mostly_dead = team.total(self.log.dead - self.log.live) > 0
+        if change.restart or half_life != self._half_life or mostly_dead:
             self._clear(half_life)
             change = source.since(None)
         self._level = with_room(self._level, vertices, NO_LEVEL)
@@ -86,12 +88,19 @@ class DecayedArcs:
         self._remove(removed)
         added = self._arcs(source, source.span(change.first).alive.nonzero()[0] + change.first)
         outgrown = added.owner[added.level > self._level[added.owner]]
-        stale = xp.concatenate([outgrown, removed.owner[self._top[removed.owner] == 0]])
+        emptied = removed.owner[self._top[removed.owner] == 0]
+        if team.size > 1:
+            outgrown, emptied = team.joined(distinct(outgrown), distinct(emptied))
+            emptied = emptied[team.combine(self._top[emptied]) == 0]
+        stale = xp.concatenate([outgrown, emptied])
         if len(relevelled := stale[self._count[stale] > 0]):
             moved = self._weighed(source, self._places_of(relevelled))
             self._remove(moved)
             added = _Arcs._make(map(xp.concatenate, zip(added, moved, strict=True)))
         self._level[stale] = NO_LEVEL
+        xp.maximum.at(self._level, added.owner, added.level)
+        if team.size > 1:
+            self._level[stale] = team.combine(self._level[stale], "maximum")
         self._add(added)
         self._cursor = source.cursor
 
@@ -145,7 +154,6 @@ class DecayedArcs:
 
     def _add(self, arcs: _Arcs) -> None:
         xp, first, stop = self.backend.xp, self.log.size, self.log.size + len(arcs.places)
-        xp.maximum.at(self._level, arcs.owner, arcs.level)
         self._tally(arcs, 1)
         middle = (self._level[arcs.owner] << LEVEL_BITS) + (1 << LEVEL_BITS - 1)
         power = xp.maximum(arcs.power - middle, np.iinfo(np.int16).min).astype(np.int32)

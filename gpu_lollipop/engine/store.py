@@ -26,8 +26,9 @@ from gpu_lollipop.engine.expiry import ExpiryQueue
 from gpu_lollipop.engine.ids import IntegerIds, TextIds
 from gpu_lollipop.engine.log import NO_TIME, Doomed, EdgeLog
 from gpu_lollipop.engine.pairs import PairIndex
+from gpu_lollipop.engine.team import ALONE, Team
 from gpu_lollipop.primitives.buffers import fetch, with_room
-from gpu_lollipop.primitives.layout import BOTH, IN, OUT, Batch, Rows, Screening
+from gpu_lollipop.primitives.layout import BOTH, IN, OUT, Batch, Edges, Rows, Screening
 from gpu_lollipop.primitives.protocol import Backend
 
 # Reclaiming costs O(graph), so it waits until a third of the edges, or of the vertices, have left:
@@ -50,6 +51,8 @@ class Counts:
 
 
 class Store:
+    team: Team = ALONE
+
     def __init__(
         self, backend: Backend, directed: bool, multigraph: bool, clock: Clock, time_unit: str = "s"
     ) -> None:
@@ -80,6 +83,25 @@ class Store:
         self._outgoing = Adjacency(self.backend, OUT if self.directed else BOTH)
         self._incoming = Adjacency(self.backend, IN) if self.directed else self._outgoing
 
+    @property
+    def extent(self) -> tuple[int, int]:
+        """How many edges the whole team has logged, and how many of those are dead."""
+        return self.log.size, self.log.dead
+
+    @property
+    def live(self) -> int:
+        """The whole team's live edges."""
+        size, dead = self.extent
+        return size - dead
+
+    def serials(self, edges: Array) -> Array:
+        """For these of the log's edges, numbers that order all the team's by age."""
+        return edges
+
+    def by_serial(self, serials: Array) -> Edges:
+        """Copies of these edges, whoever holds them."""
+        return self.log.take(serials)
+
     def outgoing(self) -> Rows:
         return self._outgoing.rows(self.log, self.ids.count)
 
@@ -90,7 +112,7 @@ class Store:
         """The edges that rank flows along: these, or under a half-life their decayed copies."""
         if self.clock.half_life is None:
             return self
-        self._decayed = self._decayed or DecayedArcs(self.backend, self.directed)
+        self._decayed = self._decayed or DecayedArcs(self.backend, self.directed, self.team)
         self._decayed.catch_up(self.log, self.ids.count, self.clock.half_life_ticks)
         return self._decayed
 
@@ -169,8 +191,8 @@ class Store:
 
         `follow` is part of the same change, for whatever else is held by vertex.
         """
-        worthwhile = self.log.dead >= max(FEWEST_RECLAIMED, RECLAIM_SHARE * self.log.size)
-        if worthwhile or kept is not None:
+        size, dead = self.extent
+        if dead >= max(FEWEST_RECLAIMED, RECLAIM_SHARE * size) or kept is not None:
             self._change(partial(self._compact, kept, follow), self._drop_indexes)
 
     def _change(self, prepare: Callable[[], Repair], undo: Repair) -> None:
@@ -195,9 +217,12 @@ class Store:
         return undo
 
     def _stage(self, events: Events) -> Repair:
-        backend, log, simple = self.backend, self.log, not self.multigraph
         batch, screening = self._screen(events)
         ends = self._number(events.src, events.dst, screening.skip)
+        return self._stage_numbered(batch, screening, ends)
+
+    def _stage_numbered(self, batch: Batch, screening: Screening, ends: Array) -> Repair:
+        backend, log, simple = self.backend, self.log, not self.multigraph
         # Weights that are all 1 keep the graph on the faster unweighted path.
         room = log.room(screening.adds, screening.weighted, self.clock.now is not None)
         matching = simple or batch.delete is not None
