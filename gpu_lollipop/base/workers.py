@@ -6,12 +6,16 @@ and the exit waiting on it. Here the interruptible thread only makes single call
 
 import _thread
 import atexit
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from queue import SimpleQueue
 from threading import RLock
 from typing import Any, Self
 
 RETRY_SECONDS = 0.1
+# The one thread that reads or writes a file cannot keep more than this many others busy.
+MOST_THREADS = 8
 
 
 class Task[Outcome]:
@@ -83,3 +87,20 @@ class Workers:
             task.run()
             self._unfinished.discard(task)
             del task  # or an idle thread would keep its arrays alive
+
+
+def in_order[Outcome](calls: Iterable[Callable[[], Outcome]], threads: int) -> Iterator[Outcome]:
+    """What each call returns. They run on several threads, a few ahead of the one that is taken."""
+    calls, threads = iter(calls), min(threads, MOST_THREADS)
+    first = list(islice(calls, 2))
+    if len(first) < 2:  # starting a thread would be the larger part of a small job
+        yield from (call() for call in first)
+        return
+    running: deque[Task[Outcome]] = deque()
+    with Workers() as workers:
+        for call in chain(first, calls):
+            running.append(workers.offer(Task(call), threads))
+            if len(running) > 2 * threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

@@ -53,7 +53,7 @@ def convert(inputs: Sequence[str], output: str, reading: ReadOptions, how: Conve
     _check_ids(graph, format)
     notes += _losses(graph, format, output)
     unheld = [name for name in ("weight", "time") if graph.has(name) and name not in format.holds]
-    graph = replace(graph, rows=graph.rows.drop_columns(unheld))
+    graph.drop(unheld)
 
     files = _divide(format.layout(graph), paths)
     if format.name == "mtx" and not _numbered_from_one(graph):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -56,15 +57,14 @@ def write_snap(batches: Iterable[Any], stream: Any, *, directed: bool) -> None:
     first, batches = _peek(batches)
     kind = "Directed" if directed else "Undirected"
     stream.write(f"# {kind} graph\n# ".encode() + "\t".join(first.column_names).encode() + b"\n")
-    for chunk in _chunks(batches):
-        stream.write(text.lines(*chunk.columns, separator="\t"))
+    text.write(stream, lambda rows: text.lines(*rows.columns, separator="\t"), _chunks(batches))
 
 
 def write_csv(batches: Iterable[Any], stream: Any, *, delimiter: str) -> None:
     first, batches = _peek(batches)
     stream.write(tables.csv_bytes(first[:0], delimiter=delimiter))
-    for chunk in _chunks(batches):
-        stream.write(tables.csv_bytes(chunk, False, delimiter=delimiter, exact=True))
+    spell = partial(tables.csv_bytes, header=False, delimiter=delimiter, exact=True)
+    text.write(stream, spell, _chunks(batches))
 
 
 def write_parquet(batches: Iterable[Any], stream: Any) -> None:

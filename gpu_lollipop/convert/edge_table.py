@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,11 +13,22 @@ import pyarrow.compute as pc
 from gpu_lollipop.base import arrow
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.base.hashing import key, permuted
+from gpu_lollipop.base.sorting import stable_order
+from gpu_lollipop.base.workers import in_order
 from gpu_lollipop.data.cells import plain_arrow
 from gpu_lollipop.writers import text
 
+# Ids index a table if it has at most this many slots for each id that the rows hold.
+_SLOTS_PER_ID = 2
 
-@dataclass(frozen=True)
+
+class Numbering(NamedTuple):
+    vertices: Array  # every id, in ascending order
+    src: Array  # where each add's endpoints are among them
+    dst: Array
+
+
+@dataclass
 class EdgeTable:
     rows: Any  # an Arrow table, as `event_table` makes it
     declared: Array  # ids that are vertices whether or not a row names them
@@ -27,30 +38,35 @@ class EdgeTable:
         return column in self.rows.column_names
 
     @cached_property
-    def linked(self) -> Array:
-        """The ids that some add names."""
-        adds = (
-            self.rows.filter(pc.equal(self.rows["op"], text.scalar("a")))
-            if self.has("op")
-            else self.rows
-        )
-        return _distinct(adds["src"], adds["dst"])
+    def _numbering(self) -> Numbering:
+        adds = self.rows
+        if self.has("op"):
+            adds = adds.select(["src", "dst"]).filter(pc.equal(adds["op"], text.scalar("a")))
+        return _numbered(*map(plain_arrow, (adds["src"], adds["dst"], self.declared)))
 
-    @cached_property
+    @property
     def vertices(self) -> Array:
         """Every vertex, in ascending order."""
-        return _distinct(self.linked, self.declared).sort()
+        return self._numbering.vertices
+
+    @property
+    def positions(self) -> tuple[Array, Array]:
+        """Where each add's endpoints are in `vertices`."""
+        return self._numbering.src, self._numbering.dst
 
     @property
     def isolated(self) -> int:
-        """How many vertices no row names."""
-        return len(self.vertices) - len(self.linked) if len(self.declared) else 0
+        """How many vertices no add names."""
+        if not len(self.declared):
+            return 0
+        alone = np.ones(len(self.vertices), bool)
+        for ends in self.positions:
+            alone[ends] = False
+        return int(alone.sum())
 
-    @cached_property
-    def positions(self) -> tuple[Array, Array]:
-        """Where each row's endpoints are in `vertices`. The rows must all be adds."""
-        src, dst = (_numbers(pc.index_in(self.rows[end], self.vertices)) for end in ("src", "dst"))
-        return src, dst
+    def drop(self, columns: list[str]) -> None:
+        """Leave out the weights or the times."""
+        self.rows = self.rows.drop_columns(columns)
 
     def in_time_order(self) -> EdgeTable:
         return replace(self, rows=self.rows.sort_by("time"))  # stable, so ties keep their order
@@ -79,13 +95,21 @@ class EdgeTable:
     def for_spanning_tree(self, seed: int) -> EdgeTable:
         """Undirected, with the first edge between each pair, and weights 1 to E in random order."""
         src, dst = self.positions
-        pairs = np.minimum(src, dst).astype(np.int64) << 32 | np.maximum(src, dst)
-        kept = self._rows_at(np.sort(np.unique(pairs, return_index=True)[1]))
+        pairs = np.minimum(src, dst).astype(np.int64)
+        pairs *= len(self.vertices)
+        pairs += np.maximum(src, dst)
+        order = stable_order(pairs)
+        pairs, first = pairs.take(order), np.ones(len(order), bool)
+        first[order[1:][pairs[1:] == pairs[:-1]]] = False
+        del pairs, order
+        kept = self.rows.filter(arrow.from_numpy(first))
         columns = {"src": kept["src"], "dst": kept["dst"]}
         columns["weight"] = _permutation(len(kept), seed, "weights") + 1
         if self.has("time"):
             columns["time"] = kept["time"]
-        return EdgeTable(text.table(columns), self.declared, directed=False)
+        graph = EdgeTable(text.table(columns), self.declared, directed=False)
+        graph._numbering = Numbering(self.vertices, src[first], dst[first])
+        return graph
 
     def _rows_at(self, positions: Array) -> Any:
         return self.rows.take(arrow.from_numpy(positions))
@@ -95,10 +119,27 @@ def _numbers(column: Array) -> Array:
     return arrow.to_numpy(plain_arrow(column))
 
 
-def _distinct(*columns: Array) -> Array:
-    pieces = [piece for column in columns for piece in getattr(column, "chunks", [column])]
-    return pc.unique(pa.chunked_array(pieces, columns[0].type))
+def _numbered(src: Array, dst: Array, declared: Array) -> Numbering:
+    if pa.types.is_signed_integer(src.type) and len(src):
+        columns = [arrow.to_numpy(ids) for ids in (src, dst, declared) if len(ids)]
+        slots = max(int(ids.max()) for ids in columns) + 1
+        if slots <= _SLOTS_PER_ID * sum(map(len, columns)) and min(map(np.min, columns)) >= 0:
+            used = np.zeros(slots, bool)
+            for ids in columns:
+                used[ids] = True
+            vertices = arrow.from_numpy(np.flatnonzero(used).astype(columns[0].dtype))
+            places = np.cumsum(used, dtype=np.int32) - 1
+            return Numbering(vertices, places.take(columns[0]), places.take(columns[1]))
+    coded = pc.dictionary_encode(pa.chunked_array([src, dst, declared])).combine_chunks()
+    order = pc.sort_indices(coded.dictionary)
+    places = np.empty(len(order), np.int32)
+    places[arrow.to_numpy(order)] = np.arange(len(order))
+    ends = places.take(arrow.to_numpy(coded.indices)[: 2 * len(src)])
+    return Numbering(coded.dictionary.take(order), *np.split(ends, 2))
 
 
 def _permutation(size: int, seed: int, purpose: str) -> Array:
-    return permuted(np.arange(size), size, key(seed, purpose))
+    # In pieces, since each takes a dozen passes, and they are several times faster in cache.
+    pieces = text.chunks(np.arange(size))
+    calls = (partial(permuted, piece, size, key(seed, purpose)) for piece in pieces)
+    return np.concatenate([np.empty(0, np.int64), *in_order(calls, pa.cpu_count())])

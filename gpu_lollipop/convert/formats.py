@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_lollipop.base import arrow
@@ -17,6 +16,7 @@ from gpu_lollipop.base.compression import compressing, plain_name
 from gpu_lollipop.base.errors import InputError
 from gpu_lollipop.base.wording import Option
 from gpu_lollipop.convert import edge_lists
+from gpu_lollipop.convert.adjacency import AdjacencyLists
 from gpu_lollipop.convert.edge_table import EdgeTable
 from gpu_lollipop.data.cells import plain_arrow
 from gpu_lollipop.data.events import Events
@@ -67,31 +67,8 @@ def _parquet(graph: EdgeTable) -> Layout:
 
 
 def _adjacency(graph: EdgeTable, weighted: bool = False) -> Layout:
-    """A row for every vertex. An undirected edge is listed at both of its ends."""
-    src, dst = graph.positions
-    edge = np.arange(len(src))
-    if not graph.directed:
-        back = np.flatnonzero(src != dst)
-        src, dst, edge = np.r_[src, dst[back]], np.r_[dst, src[back]], np.r_[edge, back]
-    order = arrow.to_numpy(pc.sort_indices(arrow.from_numpy(src)))
-    names = text.as_text(graph.vertices)
-    pieces = [" ", arrow.select(names, dst[order])]
-    if weighted:
-        pieces += [
-            " ",
-            graph.rows["weight"].take(arrow.from_numpy(edge[order]))
-            if graph.has("weight")
-            else "1",
-        ]
-    starts = np.r_[0, np.cumsum(np.bincount(src, minlength=len(names)))]
-    neighbours = pa.LargeListArray.from_arrays(arrow.from_numpy(starts), text.join(*pieces))
-
-    def write(rows: Any, stream: Any) -> None:
-        for chunk in text.chunks(rows):
-            listed = pc.binary_join(chunk["neighbours"], text.scalar(""))
-            stream.write(text.lines(chunk["vertex"], listed, separator=""))
-
-    return Layout(text.table({"vertex": names, "neighbours": neighbours}), write)
+    lists = AdjacencyLists(graph, weighted)
+    return Layout(range(len(graph.vertices)), lists.write)
 
 
 def _numbered(graph: EdgeTable, src: Any, dst: Any) -> Any:
@@ -100,8 +77,7 @@ def _numbered(graph: EdgeTable, src: Any, dst: Any) -> Any:
 
 
 def _write_spaced(rows: Any, stream: Any) -> None:
-    for chunk in text.chunks(rows):
-        stream.write(text.lines(*chunk.columns, separator=" "))
+    text.write(stream, lambda chunk: text.lines(*chunk.columns, separator=" "), text.chunks(rows))
 
 
 def _pajek(graph: EdgeTable) -> Layout:

@@ -12,7 +12,8 @@ from typing import IO, Any
 import numpy as np
 import pyarrow as pa
 
-from gpu_lollipop.base.arrays import Array, module_of, to_host
+from gpu_lollipop.base.arrays import Array, to_host
+from gpu_lollipop.base.sorting import stable_order
 from gpu_lollipop.data.events import Events, concat, join
 from gpu_lollipop.data.times import Times
 
@@ -124,18 +125,7 @@ def _ticks(events: Events) -> Array:
 
 
 def _by_time(events: Events) -> Events:
-    ticks = _ticks(events)
-    xp = module_of(ticks)
-    first, bits = int(ticks.min()), len(ticks).bit_length()
-    if (int(ticks.max()) - first) << bits >= 2**63:
-        return events.select(xp.argsort(ticks, kind="stable"))
-    # Sorting the time and the position as one number is stable, and several times faster.
-    keys = ticks - first
-    keys <<= bits
-    keys |= xp.arange(len(ticks), dtype=np.int32)
-    keys.sort()
-    keys &= (1 << bits) - 1
-    return events.select(keys)
+    return events.select(stable_order(_ticks(events)))
 
 
 def _merged(runs: list[Any]) -> Iterator[Events]:

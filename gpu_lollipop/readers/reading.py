@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -15,7 +14,7 @@ import pyarrow as pa
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.base.errors import InputError
 from gpu_lollipop.base.memory import memory_limit
-from gpu_lollipop.base.workers import Task, Workers
+from gpu_lollipop.base.workers import in_order
 from gpu_lollipop.data.cells import RowError, quote
 from gpu_lollipop.data.events import Events
 from gpu_lollipop.readers.blocks import Block
@@ -23,8 +22,6 @@ from gpu_lollipop.readers.continuation import Continuation
 from gpu_lollipop.readers.options import WHITESPACE, ReadOptions
 from gpu_lollipop.readers.stray_times import StrayTimes
 
-# Decompressing and decoding on one thread cannot keep more than this many parsers busy.
-MOST_THREADS = 8
 MISSING_ENDPOINT = "missing_endpoint"
 BAD_ROW = "bad_row"
 FILTERED = "filtered"
@@ -173,12 +170,4 @@ def run_jobs(jobs: Iterator[Job], reading: Reading) -> Iterator[Part]:
         yield (part := job())
         if len(part.events) and not reading.on_device:
             break
-    threads = min(pa.cpu_count(), MOST_THREADS)
-    running: deque[Task[Part]] = deque()
-    with Workers() as workers:
-        for job in jobs:
-            running.append(workers.offer(Task(job), threads))
-            if len(running) > 2 * threads:
-                yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
+    yield from in_order(jobs, pa.cpu_count())

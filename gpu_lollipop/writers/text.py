@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ import pyarrow.compute as pc
 
 from gpu_lollipop.base import arrow
 from gpu_lollipop.base.arrays import Array
+from gpu_lollipop.base.workers import in_order
 from gpu_lollipop.data.cells import plain_arrow
+from gpu_lollipop.writers import digits
 
 # Rows formatted at once: enough to hide Arrow's cost per call, few enough to stay in cache.
 CHUNK_ROWS = 1 << 16
@@ -51,8 +54,29 @@ def concatenated(text: Array) -> memoryview:
 
 def lines(*columns: Array | str, separator: str) -> memoryview:
     """One line for each row."""
+    if len(separator) == 1 and all(map(digits.are_natural, columns)):
+        marks = [separator] * (len(columns) - 1) + ["\n"]
+        numbers = (arrow.to_numpy(plain_arrow(column)) for column in columns)
+        words = [word for each in map(digits.words, numbers, marks) for word in each]
+        return digits.unpadded(np.column_stack(words))
     pieces = [piece for column in columns for piece in (column, separator)]
     return concatenated(join(*pieces[:-1], "\n"))
+
+
+def ragged_lines(values: Array, bounds: Array) -> memoryview:
+    """A line of values, parted by blanks, from each bound to the next. No line is empty."""
+    if digits.are_natural(values):
+        words = np.column_stack(digits.words(arrow.to_numpy(values), " "))
+        words.view(np.uint8)[bounds[1:] - 1, -1] = ord("\n")
+        return digits.unpadded(words)
+    rows = pa.LargeListArray.from_arrays(arrow.from_numpy(bounds), as_text(values))
+    return lines(pc.binary_join(rows, scalar(" ")), separator="")
+
+
+def write(stream: Any, spell: Callable[[Any], bytes | memoryview], pieces: Iterable[Any]) -> None:
+    """Write the text of each piece, spelled on several threads."""
+    for data in in_order((partial(spell, piece) for piece in pieces), pa.cpu_count()):
+        stream.write(data)
 
 
 def chunks(rows: Array) -> Iterator[Array]:
