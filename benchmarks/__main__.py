@@ -1,35 +1,29 @@
 """`python -m benchmarks`."""
 
-import platform
-import tempfile
 from enum import StrEnum
-from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from benchmarks import algorithms, live, output, overheads, peers, refreshes, replays, series, store
-from benchmarks.bench import Bench, Row
+from benchmarks import page, running
+from benchmarks.cases import LONG, PUBLISHED
 from gpu_lollipop import backend as backends
 
-CASES = {
-    case.__name__: case
-    for case in (
-        *(replays.replay, replays.once, replays.variants, replays.scoring),
-        *(refreshes.refresh, refreshes.latency, refreshes.scratch),
-        *(algorithms.tracked, algorithms.distances, algorithms.triangles, algorithms.colouring),
-        *(store.rate, store.memory, store.soak, live.kafka, overheads.start, overheads.parse),
-        series.correlate,
-    )
-}
-GPU_CASES = ("scratch", "refresh", "rate", "latency")
 QUICK_SCALE = 0.01
-Case = StrEnum("Case", list(CASES))
+Case = StrEnum("Case", list(PUBLISHED["cpu"] | PUBLISHED["gpu"] | LONG))
 
 
 def main(
-    cases: Annotated[list[Case] | None, typer.Argument(help="Default: all.")] = None,
+    cases: Annotated[
+        list[Case] | None, typer.Argument(help="Default: those of docs/performance.md.")
+    ] = None,
+    write: Annotated[
+        bool, typer.Option(help="Put each case's table in docs/performance.md when it is done.")
+    ] = False,
+    full: Annotated[
+        bool, typer.Option(help="Add the long cases, more inputs, and every peer on each.")
+    ] = False,
     quick: Annotated[bool, typer.Option(help="Inputs a hundredth the size, timed once.")] = False,
     scale: Annotated[float, typer.Option(help="Multiplies the inputs' sizes.")] = 1.0,
     backend: Annotated[str, typer.Option(help="auto, cpu or gpu.")] = "auto",
@@ -37,30 +31,28 @@ def main(
         list[Path] | None, typer.Option(help="Your own log, as a further input.", exists=True)
     ] = None,
     peer: Annotated[list[str] | None, typer.Option(help="Default: all installed.")] = None,
-    plot: Annotated[Path | None, typer.Option(help="Write a picture of the speed-ups.")] = None,
 ) -> None:
-    """Time gpu-lollipop beside its peers. Only a wrong answer fails the run."""
+    """Time gpu-lollipop beside its peers. A case that fails does not stop the others."""
+    if write and (quick or scale != 1 or peer):
+        raise typer.BadParameter(
+            "--write needs the true sizes and peers: no --quick, --scale, --peer"
+        )
     backend = backends.select(backend).name
-    facts = backends.describe() | {"backend": backend, "machine": platform.machine()}
-    del facts["why"]
-    if backend == "cpu":
-        facts |= {kind.name: version(kind.name) for kind in peers.installed(backend)}
-    print(", ".join(f"{name} {value}" for name, value in facts.items()), end="\n\n")
-    print(output.HEADER)
-    rows = []
-    with tempfile.TemporaryDirectory() as folder:
-        size, repeats = (QUICK_SCALE * scale, 1) if quick else (scale, 3)
-        bench = Bench(backend, Path(folder), size, repeats, stream or (), peer or ())
-        for case in cases or (GPU_CASES if backend == "gpu" else CASES):
-            for row in CASES[case](bench):
-                rows.append(row)
-                print(output.line(row), flush=True)
-    if backend == "cpu" and not cases:
-        print(*(output.line(Row(f"GPU {case}", "", None)) for case in GPU_CASES), sep="\n")
-    if plot:
-        output.plot(rows, plot)
-    verdicts = [row.met for row in rows if row.met is not None]
-    print(f"\nEvery answer was right. {sum(verdicts)} of {len(verdicts)} targets were met.")
+    names = [*map(str, cases or (*PUBLISHED[backend], *(LONG if full else ())))]
+    if others := [name for name in names if name not in PUBLISHED[backend] | LONG]:
+        raise typer.BadParameter(f"the {backend} backend has no case {', '.join(others)}")
+    settings = {
+        "backend": backend,
+        "scale": QUICK_SCALE * scale if quick else scale,
+        "repeats": 1 if quick else 3,
+        "real_streams": stream or (),
+        "peer_names": peer or (),
+        "full": full,
+    }
+    print(page.setup(backend), flush=True)
+    failed = [name for name in names if not running.run_apart(name, settings, write)]
+    print(f"\nFailed: {', '.join(failed)}." if failed else "\nEvery answer was right.")
+    raise typer.Exit(bool(failed))
 
 
 if __name__ == "__main__":

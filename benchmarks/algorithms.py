@@ -1,35 +1,28 @@
-"""Distances, triangles and colours: after a batch, from scratch, and from a file."""
+"""Distances, triangles and colours: after a batch, and from scratch."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow.csv
 from scipy.sparse import csgraph, csr_array
 
 import gpu_lollipop as gl
 from benchmarks import timing
 from benchmarks.bench import Bench, Row, Stream
-from benchmarks.problem import verify
+from benchmarks.problem import verify, verify_results
 from benchmarks.refreshes import WARM_UP_BATCHES, Batch
 from gpu_lollipop.base.arrays import Array, to_host
 from gpu_lollipop.data.events import Events, concat
 from gpu_lollipop.engine.links import link_keys
 from gpu_lollipop.primitives.buffers import distinct
-from gpu_lollipop.verify import checking
 
-SNAPSHOTS = 100
 # What a batch changes varies a hundredfold, so a refresh is the mean of this many for each repeat.
 RUN = 8
-TRIANGLE_BYTES = 1.5e9
-_COMMAND = "import os; from gpu_lollipop.cli.lollipop import {main}; os.chdir({folder!r}); {main}()"
-_COLUMNS = {"distances_main": "distance", "triangles_main": "triangles", "colouring_main": "colour"}
 
 
 class Changing(NamedTuple):
@@ -57,36 +50,34 @@ class Changing(NamedTuple):
         return cls(picked(slice(edges)), batches, Batch(half, half), _busiest(events[:edges]))
 
 
-def tracked(bench: Bench) -> Iterator[Row]:
-    """A batch, then one result. The yardstick for each is SciPy's rebuild and search for hops."""
+def algorithms(bench: Bench) -> Iterator[Row]:
+    yield from _on_rmat(bench)
+    yield from _on_a_grid(bench)
+
+
+def _on_rmat(bench: Bench) -> Iterator[Row]:
+    """A batch, then one result; and triangles from arrays of edges."""
     stream = bench.stream("rmat", 1e7)
-    changing, peers = Changing.of(bench, stream), {}
+    changing = Changing.of(bench, stream)
     for name, algorithm in {
         "hops": gl.Distances([changing.source], weighted=False),
-        "arrival": gl.EarliestArrival([changing.source]),
+        "arrival times": gl.EarliestArrival([changing.source]),
+        "colours": gl.Colouring(),
         "triangles": gl.Triangles(),
-        "colour": gl.Colouring(),
     }.items():
-        ours, graph = _refreshed(bench, changing, algorithm)
-        peers = peers or {"SciPy": _by_scipy(bench, graph, changing.source)}
-        # The independent count of triangles takes minutes here. `triangles` holds it to a peer.
-        if name == "triangles":
-            counts = (graph.result("it", afresh=each).to_numpy() for each in (False, True))
-            verify(np.array_equal(*counts), "the triangles differ from those counted afresh")
+        (ours, graph), peers = _refreshed(bench, changing, algorithm), {}
+        if name == "hops":
+            peers = {"SciPy": _by_scipy(bench, graph, changing.source)}
+        elif name == "triangles":
+            scratch, peers = _counted_afresh(bench, graph)
         else:
-            _verify(graph)
-        yield Row(f"{changing.batch}, {name}", str(stream), ours, peers=peers, speedup=100)
+            verify_results(graph, graph.result("it"))
+        yield Row(f"{changing.batch}, {name}", str(stream), ours, peers=peers)
+    yield Row("Triangles from scratch", str(stream), scratch, peers=peers)
 
 
-def distances(bench: Bench) -> Iterator[Row]:
-    """100 snapshots from a file, and a grid, whose paths are thousands of edges long."""
-    stream = bench.stream("rmat", 1e7)
-    source, every = _busiest(_events(stream)), -(-stream.events // SNAPSHOTS)
-    work, flags = f"distances, {SNAPSHOTS} snapshots", ["-i", source, "-de", every]
-    timed = _from_file(bench, stream, gl.Distances([source]), "distances_main", flags, every)
-    yield Row(f"{work}, Python", str(stream), timed[0])
-    yield Row(f"{work}, lp-sssp", str(stream), timed[1].seconds, at_most=3)
-
+def _on_a_grid(bench: Bench) -> Iterator[Row]:
+    """Weighted distances, where paths are thousands of edges long."""
     stream = bench.stream("grid", 3e6)
     changing = Changing.of(bench, stream, weighted=True)
     algorithm, networkit = gl.Distances([changing.source]), _networkit(bench)
@@ -96,35 +87,22 @@ def distances(bench: Bench) -> Iterator[Row]:
     if networkit:
         times = _by_dynamic_dijkstra(networkit, changing, last.result("it"))
         peers = [each | {"NetworKit": spent} for each, spent in zip(peers, times, strict=True)]
-    yield Row("distances from scratch", str(stream), ours, peers=peers[0])
     yield Row(f"{changing.batch}, distances", str(stream), refresh, peers=peers[1])
+    yield Row("Distances from scratch", str(stream), ours, peers=peers[0])
 
 
-def triangles(bench: Bench) -> Iterator[Row]:
-    """Each vertex's triangles, from arrays of edges and from a file."""
-    stream = bench.stream("rmat", 1e7)
-    events, peers = _events(stream), {}
-    ours, graph = _from_arrays(bench, events, gl.Triangles())
-    if networkit := _networkit(bench):
-        peers["NetworKit"], counts = _by_clustering(bench, networkit, events)
-        result = graph.result("it")
-        verify(np.array_equal(counts[result.vertices], result.to_numpy()), "the triangles differ")
-    else:
-        _verify(graph)
-    yield Row("triangles from scratch, Python", str(stream), ours, peers=peers)
-    process = _command(bench, bench.file(stream)[0], graph.result("it"), "triangles_main", [])
-    yield Row("triangles from scratch, lp-tc", str(stream), process.seconds)
-    yield Row(
-        "triangles, peak memory", str(stream), process.peak_bytes, "B", at_most=TRIANGLE_BYTES
-    )
-
-
-def colouring(bench: Bench) -> Iterator[Row]:
-    """Colours for a whole file."""
-    stream = bench.stream("rmat", 1e7)
-    python, process = _from_file(bench, stream, gl.Colouring(), "colouring_main", [], None)
-    yield Row("colouring a file, Python", str(stream), python)
-    yield Row("colouring a file, lp-colouring", str(stream), process.seconds, at_most=4)
+def _counted_afresh(bench: Bench, graph: gl.StreamGraph) -> tuple[float, dict[str, float]]:
+    """Our seconds and NetworKit's for the triangles of the live edges, which `graph` must have."""
+    events, kept = Events(*graph.indexed_edges()[:2]), graph.result("it").to_numpy()
+    ours, counted = _from_arrays(bench, events, gl.Triangles())
+    result = counted.result("it")
+    verify(np.array_equal(kept[result.vertices], result.to_numpy()), "our triangles differ")
+    if not (networkit := _networkit(bench)):
+        verify_results(graph, graph.result("it"))  # which takes minutes at full size
+        return ours, {}
+    spent, counts = _by_clustering(bench, networkit, events)
+    verify(np.array_equal(counts, kept[: len(counts)]), "NetworKit's triangles differ")
+    return ours, {"NetworKit": spent}
 
 
 def _events(stream: Stream) -> Events:
@@ -133,11 +111,6 @@ def _events(stream: Stream) -> Events:
 
 def _busiest(events: Events) -> int:
     return int(np.bincount(events.src).argmax())
-
-
-def _verify(graph: gl.StreamGraph) -> None:
-    verdict = checking.check(graph, graph.result("it"))
-    verify(verdict.ok, verdict.message)
 
 
 def _solved(bench: Bench, events: Events, algorithm: gl.Algorithm) -> gl.StreamGraph:
@@ -168,40 +141,6 @@ def _refreshed(
         return timing.seconds(lambda: (graph.apply(batch), graph.result("it")))[0]
 
     return mean(list(map(step, changing.batches))[WARM_UP_BATCHES:]), graph
-
-
-def _from_file(
-    bench: Bench,
-    stream: Stream,
-    algorithm: gl.Algorithm,
-    main: str,
-    flags: list[Any],
-    every: int | None,
-) -> tuple[float, timing.Process]:
-    path = bench.file(stream)[0]
-
-    def replayed() -> gl.StreamGraph:
-        options = {"track": {"it": algorithm}, "results": "it", "every_events": every}
-        snapshots = gl.replay(path, backend=bench.backend, **options)
-        for _ in snapshots:
-            pass
-        return snapshots.graph
-
-    _verify(replayed())
-    python, graph = timing.median_seconds(replayed, bench.repeats)
-    return python, _command(bench, path, graph.result("it"), main, flags)
-
-
-def _command(
-    bench: Bench, path: Path, result: gl.Result, main: str, flags: list[Any]
-) -> timing.Process:
-    """An `lp-` command, once what it writes is verified."""
-    command = ["-c", _COMMAND.format(folder=str(bench.folder), main=main), "-g", path, *flags]
-    timing.python([*command, "-p"], 1)
-    written = pyarrow.csv.read_csv(bench.folder / "results" / f"{path.stem}-{_COLUMNS[main]}.csv")
-    by_id = result.to_numpy()[np.argsort(result.vertices)]
-    verify(np.array_equal(written[_COLUMNS[main]], by_id), "the command differs")
-    return timing.python(command, bench.repeats)
 
 
 def _by_scipy(bench: Bench, graph: gl.StreamGraph, source: int) -> float:

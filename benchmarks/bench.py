@@ -20,31 +20,19 @@ from gpu_lollipop.readers import ReadOptions, open_events
 # The engine was tuned on seed 0.
 SEED = 2027
 LEAST_EVENTS = 2000
-LEAST_SPEEDUP = 2.0
+# Past this many events the slow peers are left out, and a replay's are timed on a sample.
+MANY_EVENTS = 1_000_000
 
 
 @dataclass(frozen=True)
 class Row:
     work: str
     input: str
-    ours: float | None  # None: not measured
+    ours: float
     unit: str = "s"
-    peers: dict[str, float] = field(default_factory=dict)
+    peers: dict[str, float] = field(default_factory=dict)  # their seconds
     error: float | None = None  # our measured L1 error, which each peer matched
-    at_most: float | None = None
-    at_least: float | None = None
-    speedup: float = LEAST_SPEEDUP  # the target over the first peer; over the others it is 2
-
-    @property
-    def met(self) -> bool | None:
-        if self.ours is None:
-            return None
-        times = list(self.peers.values())
-        checks = [peer >= LEAST_SPEEDUP * self.ours for peer in times[1:]]
-        checks += [peer >= self.speedup * self.ours for peer in times[:1]]
-        checks += [] if self.at_most is None else [self.ours <= self.at_most]
-        checks += [] if self.at_least is None else [self.ours >= self.at_least]
-        return all(checks) if checks else None
+    more: dict[str, str] = field(default_factory=dict)  # further cells, by column
 
 
 @dataclass(frozen=True)
@@ -83,6 +71,7 @@ class Bench:
     repeats: int = 3
     real_streams: Sequence[Path] = ()
     peer_names: Sequence[str] = ()  # default: all that are installed
+    full: bool = False
 
     @property
     def xp(self) -> Any:
@@ -91,6 +80,9 @@ class Bench:
     def size(self, full: float) -> int:
         """A number of events. Inputs that are small already stay as they are."""
         return int(max(full * self.scale, min(full, LEAST_EVENTS)))
+
+    def is_large(self, events: int) -> bool:
+        return events > self.size(MANY_EVENTS)
 
     def stream(self, kind: str, events: float, deletes: float = 0.0) -> Stream:
         return Stream(kind, self.size(events), deletes)
@@ -101,11 +93,14 @@ class Bench:
             graph.apply(untimed(batch))
         return graph
 
-    def peers(self, most: int | None = None) -> list[peers.Peer]:
-        """New peers. Those listed first are the quickest, which matters for long cases."""
-        wanted = {name.lower() for name in self.peer_names}
-        kinds = [p for p in peers.installed(self.backend) if not wanted or p.name.lower() in wanted]
-        return [kind() for kind in kinds[:most]]
+    def peers(self, events: int = 0) -> list[peers.Peer]:
+        """Those that are worth the wait on a graph of this size."""
+        wanted, every = set(map(str.lower, self.peer_names)), self.full or not self.is_large(events)
+        return [
+            kind()
+            for kind in peers.installed(self.backend)
+            if (kind.name.lower() in wanted if wanted else every or not kind.slow)
+        ]
 
     def file(self, source: Stream | Path) -> tuple[Path, str, int]:
         """A plain CSV of the events, which every contender can read; its title; its length."""
@@ -120,7 +115,7 @@ class Bench:
             columns["op"] = (~events.delete).view("int8")
         return self.write("events.csv", columns), title, len(events)
 
-    def write(self, name: str, columns: dict[str, Any]) -> Path:
-        path = self.folder / name
-        pyarrow.csv.write_csv(pa.table(columns), path, pa.csv.WriteOptions(quoting_style="none"))
+    def write(self, name: str, columns: dict[str, Any], delimiter: str = ",") -> Path:
+        path, layout = self.folder / name, {"delimiter": delimiter, "quoting_style": "none"}
+        pyarrow.csv.write_csv(pa.table(columns), path, pa.csv.WriteOptions(**layout))
         return path

@@ -19,13 +19,12 @@ import pyarrow.csv
 import gpu_lollipop as gl
 from benchmarks import timing
 from benchmarks.bench import Bench, Row, Stream, short
-from benchmarks.problem import verify
+from benchmarks.problem import verify, verify_results
+from benchmarks.tables import amount
 from gpu_lollipop.base.arrays import Array
-from gpu_lollipop.verify import checking
 
 # The built-in broker keeps 5 MB of each of a topic's four partitions.
 MOST_MESSAGES = 500_000
-LEAST_KAFKA_SHARE = 0.7
 # The soak's first 2**30 pairs all differ, so that its final edges follow from arithmetic alone.
 SLOT_BITS, EVENTS_A_SECOND, DELETE_EVERY = 15, 10, 10
 WINDOWS, SNAPSHOTS, PIECE_EVENTS = 2000, 100, 1 << 17
@@ -36,7 +35,7 @@ KILLS = (0.03, 0.1, 0.98)
 def kafka(bench: Bench) -> Iterator[Row]:
     """A whole replay, with its final solve, beside a loop that only counts the messages."""
     if not find_spec("confluent_kafka"):
-        yield Row("Kafka", "", None)
+        print("  skipped: needs the extra kafka")
         return
     import confluent_kafka
 
@@ -58,7 +57,7 @@ def kafka(bench: Bench) -> Iterator[Row]:
 
         replayed()  # loads the compiled loops
         windowed = {"time": 3, "window": max(total // EVENTS_A_SECOND // 5, 1)}
-        for work, options in (("Kafka replay", {}), ("Kafka replay, merged by time", windowed)):
+        for work, options in (("Replay", {}), ("Merged by time, with a window", windowed)):
             pairs = [
                 (
                     timing.seconds(lambda: replayed(**options))[0],  # noqa: B023
@@ -68,9 +67,8 @@ def kafka(bench: Bench) -> Iterator[Row]:
             ]
             ours, bare = map(median, zip(*pairs, strict=True))
             title = f"rmat {short(total)}, 4 partitions"
-            yield Row(work, title, total / ours, "/s")
-            work += ", over a bare consume loop"
-            yield Row(work, title, bare / ours, "x", at_least=LEAST_KAFKA_SHARE)
+            rate = {"Messages": amount(total / ours, "/s")}
+            yield Row(work, title, ours, peers={"Bare consumer": bare}, more=rate)
 
 
 def _consume(address: str, total: int) -> None:
@@ -159,16 +157,13 @@ def killed_soak(bench: Bench) -> Iterator[Row]:
     verify(all(same), "the final edges differ")
     counts = graph.events, graph.late_adds, graph.unmatched_deletes
     verify(counts == (log.events, 0, 0), f"events, late adds and unmatched deletes are {counts}")
-    verdict = checking.check(graph, graph.pagerank(), graph.components())
-    verify(verdict.ok, verdict.message)
+    verify_results(graph, graph.pagerank(), graph.components())
     title = f"{short(log.events)} on a pipe, {short(graph.num_edges)} edges live"
     yield Row(f"soak with {len(KILLS)} kills", title, log.events / spent, "/s")
     if len(longest := max(lives, key=len)) >= 100 and all(longest):
         _, second, _, last = map(np.max, np.array_split(longest, 4))
         yield Row("soak with kills, resident memory", title, last, "B")
-        yield Row(
-            "soak with kills, last quarter over second", title, last / second, "x", at_most=1.1
-        )
+        yield Row("soak with kills, last quarter over second", title, last / second, "x")
 
 
 def _made_ahead(texts: Iterator[Any]) -> Iterator[Any]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterator
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from itertools import islice
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.problem import ALPHA, Problem, verify
+from benchmarks.problem import ALPHA, Edges, Problem, verify
 from benchmarks.timing import median_seconds
 from gpu_lollipop.algorithms.pagerank import power_iteration
 from gpu_lollipop.backend import rapids
@@ -32,14 +33,16 @@ class Peer:
     module: str
     # One that can add and delete edges in place is not charged for that, nor for rebuilding.
     updates_in_place = False
-    warm = False
+    warm = False  # starts from the exact answer before the batch
+    least_error = 0.0  # the closest that it can come
+    slow = False  # on large graphs
 
     def __init__(self) -> None:
         self.library: Any = import_module(self.module)
 
     def prepare(self, problem: Problem) -> Any:
         """What `build` takes, in the form that the peer's own users would already hold it."""
-        return problem
+        return problem.edges
 
     def build(self, prepared: Any, /) -> Any:
         raise NotImplementedError
@@ -61,25 +64,30 @@ class Peer:
         prepared = self.prepare(problem)
         build, graph = median_seconds(lambda: self.build(prepared), repeats)
         iterations = self.fewest_iterations(graph, problem)
-        rank, self.ranked = median_seconds(lambda: self.rank(graph, iterations), repeats)
+        rank, ranked = median_seconds(lambda: self.rank(graph, iterations), repeats)
+        error = problem.error_of(self.scores(ranked))
+        # Sums whose order varies from run to run can end just over the error that was found.
+        allowed = max(1.1 * problem.allowed_error, self.least_error)
+        verify(error <= allowed, f"{self.name}'s scores are wrong")
         label, labelled = median_seconds(lambda: self.label(graph), repeats)
         if (labels := self.labels(labelled)) is not None:
             verify(problem.same_components(labels), f"{self.name}'s components are wrong")
         return Seconds(build, rank, label)
 
     def fewest_iterations(self, graph: Any, problem: Problem) -> int:
+        @cache
         def suffice(iterations: int) -> bool:
             error = problem.error_of(self.scores(self.rank(graph, iterations)))
             return error <= problem.allowed_error
 
         # Cold power iteration is much the same everywhere, so plain SciPy's count is close.
-        enough, stride = _iterations_needed(problem, problem.transition(), problem.uniform()), 1
+        enough, stride = _iterations_needed(problem, problem.edges, problem.uniform()), 1
         too_few = enough - 1
         while not suffice(enough):
             too_few, enough, stride = enough, enough + stride, 2 * stride
             verify(enough <= MOST_ITERATIONS, f"{self.name} does not reach our error")
-        if stride == 1 and too_few and suffice(too_few):
-            too_few, enough = 0, too_few
+        while too_few and suffice(too_few):
+            too_few, enough, stride = max(too_few - stride, 0), too_few, 2 * stride
         return bisect_left(range(enough), True, lo=too_few + 1, key=suffice)
 
 
@@ -93,22 +101,16 @@ def _iterations_needed(problem: Problem, matrix: Any, start: Array) -> int:
     return next(count for count, error in enumerate(errors, 1) if error <= problem.allowed_error)
 
 
-def _warm_start(problem: Problem, previous: Array | None) -> Array:
-    """The previous scores, with an even share for each new vertex. It sums to 1."""
-    start = problem.uniform()
-    if previous is not None:
-        start[: len(previous)] = module_of(start).asarray(previous) * (len(previous) / len(start))
-    return start
-
-
 class SciPy(Peer):
-    """Rebuilds the matrix, and starts power iteration from its previous answer."""
+    """Rebuilds the matrix, and starts power iteration from the previous answer."""
 
     name, module, warm = "SciPy", "scipy.sparse.csgraph", True
-    ranked: Array | None = None
+
+    def prepare(self, problem: Problem) -> Problem:
+        return problem
 
     def build(self, problem: Problem) -> Any:
-        return problem.transition(), _warm_start(problem, self.ranked)
+        return problem.edges.transition(), problem.warm_start()
 
     def rank(self, graph: Any, iterations: int) -> Array:
         return next(islice(_iterates(*graph), iterations - 1, None))
@@ -145,7 +147,6 @@ class CuGraph(Peer):
     """It works in float32, which is faster, wherever that can reach our error."""
 
     name, module, warm = "cuGraph", "cugraph", True
-    ranked: Any = None
 
     def prepare(self, problem: Problem) -> CuGraphInput:
         single = self._input(problem, np.float32)
@@ -155,15 +156,14 @@ class CuGraph(Peer):
         return self._input(problem, np.float64)
 
     def _input(self, problem: Problem, real: type[np.floating]) -> CuGraphInput:
-        xp = module_of(problem.src)
-        ids = xp.arange(problem.vertices, dtype=problem.src.dtype)
-        weight = xp.ones(len(problem.src)) if real is np.float64 else None
-        start = None
-        if self.ranked is not None:
+        edges, start = problem.edges, None
+        xp = module_of(edges.src)
+        ids = xp.arange(edges.vertices, dtype=edges.src.dtype)
+        weight = xp.ones(len(edges.src)) if real is np.float64 else None
+        if problem.previous is not None:
             # cuGraph neither normalises a start nor fills in the vertices that it lacks.
-            values = _warm_start(problem, self.scores(self.ranked)).astype(real)
-            start = rapids.to_frame({"vertex": ids, "values": values})
-        return CuGraphInput(ids, rapids.edge_list(problem.src, problem.dst, weight), start)
+            start = rapids.to_frame({"vertex": ids, "values": problem.warm_start().astype(real)})
+        return CuGraphInput(ids, rapids.edge_list(edges.src, edges.dst, weight), start)
 
     def build(self, prepared: CuGraphInput) -> Any:
         ids, edges, start = prepared
@@ -189,9 +189,9 @@ class CuGraph(Peer):
 class NetworKit(Peer):
     name, module, updates_in_place = "NetworKit", "networkit", True
 
-    def build(self, problem: Problem) -> Any:
-        ends = problem.src.astype(np.uint64), problem.dst.astype(np.uint64)
-        return self.library.GraphFromCoo(ends, n=problem.vertices, directed=True)
+    def build(self, edges: Edges) -> Any:
+        ends = edges.src.astype(np.uint64), edges.dst.astype(np.uint64)
+        return self.library.GraphFromCoo(ends, n=edges.vertices, directed=True)
 
     def rank(self, graph: Any, iterations: int) -> Any:
         centrality = self.library.centrality
@@ -213,24 +213,18 @@ class NetworKit(Peer):
 class IGraph(Peer):
     """PRPACK cannot be stopped early: it always works to about 1e-10."""
 
-    name, module, updates_in_place = "igraph", "igraph", True
-    PRECISION = 1e-8
+    name, module, updates_in_place, slow = "igraph", "igraph", True, True
+    least_error = 1e-8
 
-    def build(self, problem: Problem) -> Any:
-        edges = np.column_stack([problem.src, problem.dst])
-        return self.library.Graph(problem.vertices, edges, directed=True)
+    def build(self, edges: Edges) -> Any:
+        pairs = np.column_stack([edges.src, edges.dst])
+        return self.library.Graph(edges.vertices, pairs, directed=True)
 
     def rank(self, graph: Any, iterations: int) -> Any:
         return graph.pagerank(damping=ALPHA)
 
     def label(self, graph: Any) -> Any:
         return graph.connected_components("weak").membership
-
-    def measure(self, problem: Problem, repeats: int) -> Seconds:
-        seconds = super().measure(problem, repeats)
-        error = problem.error_of(self.scores(self.ranked))
-        verify(error <= max(problem.allowed_error, self.PRECISION), "igraph's scores are wrong")
-        return seconds
 
     def fewest_iterations(self, graph: Any, problem: Problem) -> int:
         return 0
@@ -239,16 +233,16 @@ class IGraph(Peer):
 class Raphtory(Peer):
     """It merges parallel edges, so it solves the smaller graph without them."""
 
-    name, module, updates_in_place = "Raphtory", "raphtory", True
+    name, module, updates_in_place, slow = "Raphtory", "raphtory", True, True
 
     def measure(self, problem: Problem, repeats: int) -> Seconds:
-        return super().measure(problem.simple, repeats)
+        return super().measure(problem.simple(), repeats)
 
-    def build(self, problem: Problem) -> Any:
-        graph, ids = self.library.Graph(), np.arange(problem.vertices, dtype=np.uint64)
+    def build(self, edges: Edges) -> Any:
+        graph, ids = self.library.Graph(), np.arange(edges.vertices, dtype=np.uint64)
         graph.load_nodes(pa.table({"t": np.zeros_like(ids, np.int64), "id": ids}), "t", "id")
-        ends = {"src": problem.src.astype(np.uint64), "dst": problem.dst.astype(np.uint64)}
-        graph.load_edges(pa.table({"t": np.zeros_like(problem.src), **ends}), "t", "src", "dst")
+        ends = {"src": edges.src.astype(np.uint64), "dst": edges.dst.astype(np.uint64)}
+        graph.load_edges(pa.table({"t": np.zeros_like(edges.src), **ends}), "t", "src", "dst")
         return graph
 
     def rank(self, graph: Any, iterations: int) -> Any:

@@ -4,23 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
-from statistics import median
-from typing import Any, NamedTuple, cast
+from statistics import mean
+from typing import Any, NamedTuple
+
+import numpy as np
 
 import gpu_lollipop as gl
-from benchmarks import timing
+from benchmarks import tables, timing
 from benchmarks.bench import Bench, Row, Stream, short, untimed
-from benchmarks.problem import Problem
+from benchmarks.problem import Problem, verify_results
 from gpu_lollipop.base.hashing import key, permuted
 from gpu_lollipop.data.events import Events, concat, join
 
-# Small batches often need no push at all until one does, so a repeat is the mean of a run of them.
-LONGEST_RUN = 100
-# A run changes no more than this share of the edges, unless one batch does.
+# Small batches often need no push at all until one does, so a time is the mean of a run of them.
+# For each repeat, a run has this many batches, or this many single events.
+RUN_BATCHES, RUN_EVENTS = 50, 600
+# A run changes no more than this share of the edges, unless its least length does.
 RUN_SHARE = 0.02
-WARM_UP_BATCHES = 2
-# What the three kernels of an unweighted wide round read and write.
-EDGE_BYTES, VERTEX_BYTES = 6, 84
+WARM_UP_BATCHES = 4
+TOP, SEEDS = 10, 20
+_LOADED_AT_ONCE = 1 << 24
 
 
 class Batch(NamedTuple):
@@ -34,37 +37,30 @@ class Batch(NamedTuple):
 
 def refresh(bench: Bench) -> Iterator[Row]:
     """A batch, then both results."""
-    if bench.backend == "gpu":
-        stream = bench.stream("rmat", 1e8)
-        half = max(stream.events // 20_000, 1)
-        yield _refreshed(bench, stream, Batch(half, half), 1e-3, speedup=30)
-        yield _refreshed(bench, stream, Batch(half, half), 1e-6, speedup=10)
-        return
-    stream = bench.stream("rmat", 1e7)
+    gpu = bench.backend == "gpu"
+    stream = bench.stream("rmat", 1e8 if gpu else 1e7)
     half = max(stream.events // 20_000, 1)
-    yield _refreshed(bench, stream, Batch(half, half), 1e-3, speedup=50)
-    yield _refreshed(bench, stream, Batch(half, half), 1e-6, speedup=10)
-    for kind, events in (("communities", 1e7), ("grid", 3e6)):
-        for tol in (1e-3, 1e-6):
-            yield _refreshed(bench, bench.stream(kind, events), Batch(half, half), tol, peers=2)
-    percent = stream.events // 100
-    for batch in (Batch(1, 0), Batch(0, percent), Batch(10 * percent, 0)):
-        yield _refreshed(bench, stream, batch, 1e-6, peers=2)
-    yield _refreshed(bench, bench.stream("rmat", 1e8), Batch(10 * half, 10 * half), 1e-3, peers=1)
-
-
-def latency(bench: Bench) -> Iterator[Row]:
-    """One event on a small graph, or on a GPU a small batch and a huge one."""
-    if bench.backend == "gpu":
-        row = _refreshed(bench, bench.stream("rmat", 1e6), Batch(100, 100), 1e-3, peers=0, top=10)
-        yield replace(row, at_most=0.001)
-        half = bench.size(1e6) // 2
-        row = _refreshed(bench, bench.stream("rmat", 1e9), Batch(half, half), 1e-3, peers=0)
-        yield replace(row, at_most=0.05)
+    for tol in (1e-3, 1e-6):
+        yield refreshed(bench, stream, Batch(half, half), tol)
+    if gpu:
+        yield refreshed(bench, bench.stream("rmat", 1e6), Batch(100, 100), 1e-3)
         return
+    yield refreshed(bench, bench.stream("grid", 3e6), Batch(half, half), 1e-3)
+    if bench.full:
+        for kind, events, tol in (("grid", 3e6, 1e-6), ("communities", 1e7, 1e-6)):
+            yield refreshed(bench, bench.stream(kind, events), Batch(half, half), tol)
+        for batch in (Batch(0, stream.events // 100), Batch(stream.events // 10, 0)):
+            yield refreshed(bench, stream, batch, 1e-6)
     for batch in (Batch(1, 0), Batch(0, 1)):
-        row = _refreshed(bench, bench.stream("communities", 1e4), batch, 1e-3)
-        yield replace(row, at_most=0.0005)
+        yield refreshed(bench, bench.stream("communities", 1e4), batch, 1e-3)
+
+
+def largest(bench: Bench) -> Iterator[Row]:
+    """A batch on ten times the edges of `refresh`. A card then has no room for a peer."""
+    gpu = bench.backend == "gpu"
+    stream = bench.stream("rmat", 1e9 if gpu else 1e8)
+    half = max(stream.events // (2000 if gpu else 20_000), 1)
+    yield refreshed(bench, stream, Batch(half, half), 1e-3, peers=0 if gpu else 1)
 
 
 def scratch(bench: Bench) -> Iterator[Row]:
@@ -77,80 +73,48 @@ def scratch(bench: Bench) -> Iterator[Row]:
             graph = bench.graph([events], tol=1e-6)
             return graph, graph.pagerank(), graph.components()
 
-        solved()
-        ours, results = timing.median_seconds(solved, bench.repeats)
-        problem = Problem.solved(*results)
+        problem = Problem.solved(*solved())
+        ours = timing.median_seconds(solved, bench.repeats)[0]
         peers = {peer.name: sum(peer.measure(problem, bench.repeats)) for peer in bench.peers()}
-        yield Row("from scratch, tol 1e-06", str(stream), ours, "s", peers, problem.allowed_error)
-        if bench.backend == "gpu":
-            share = _share_of_bandwidth(bench, results[0])
-            yield Row("wide rounds, over copy bandwidth", str(stream), share, "x", at_least=0.5)
+        yield Row("", str(stream), ours, "s", peers, problem.allowed_error)
 
 
-def _share_of_bandwidth(bench: Bench, graph: gl.StreamGraph) -> float:
-    """From a cold solve on a built adjacency. Its other passes lower the figure a little."""
-    source = bench.xp.zeros(graph.num_edges, "int64")
-    copying, _ = timing.median_seconds(source.copy, bench.repeats + 1)
-    graph.track("again", gl.PageRank())
-    solving, ranks = timing.seconds(lambda: cast(gl.Ranks, graph.result("again")))
-    moved = EDGE_BYTES * ranks.edges_visited + VERTEX_BYTES * ranks.rounds * len(ranks)
-    return float(moved / solving / (2 * source.nbytes / copying))
-
-
-def _refreshed(
-    bench: Bench,
-    stream: Stream,
-    batch: Batch,
-    tol: float,
-    speedup: float = 2,
-    peers: int | None = None,
-    top: int = 0,
+def refreshed(
+    bench: Bench, stream: Stream, batch: Batch, tol: float, peers: int | None = None, **options: Any
 ) -> Row:
-    run = max(1, min(LONGEST_RUN, int(RUN_SHARE * stream.events / sum(batch))))
-    graph, batches = _prepared(bench, stream, batch, tol, WARM_UP_BATCHES + bench.repeats * run + 1)
+    """Beside the first `peers` peers, by default all that suit. `options` are the graph's."""
+    run = int(RUN_SHARE * stream.events / sum(batch))
+    run = min(max(run, bench.repeats), RUN_BATCHES * bench.repeats)
+    graph, batches = _prepared(bench, stream, batch, WARM_UP_BATCHES + run + 1, tol=tol, **options)
 
     def step() -> tuple[gl.Ranks, gl.Components]:
         graph.apply(batches.pop())
-        ranks = graph.pagerank()
-        if top:
-            ranks.top(top)
-        return ranks, graph.components()
+        return graph.pagerank(), graph.components()
 
-    for _ in range(WARM_UP_BATCHES):
-        step()
-    spent = [sum(timing.seconds(step)[0] for _ in range(run)) for _ in range(bench.repeats)]
-    contenders = bench.peers(peers)
-    if warm := [peer for peer in contenders if peer.warm]:
-        earlier = Problem.solved(graph, graph.pagerank(), graph.components())
-        for peer in warm:
-            peer.measure(earlier, 1)
-    # With no peer to serve, verifying on the host leaves the device to the graph.
-    problem = Problem.solved(graph, *step(), on_host=not contenders)
-    times = {}
+    graph.pagerank()
+    graph.components()
+    spent = [timing.seconds(step)[0] for _ in range(WARM_UP_BATCHES + run)]
+    contenders = bench.peers(stream.events)[:peers]
+    previous = Problem.of(graph, graph.pagerank()).exact if contenders else None
+    problem, times = Problem.solved(graph, *step(), previous), {}
     for peer in contenders:
         build, rank, label = peer.measure(problem, bench.repeats)
         times[peer.name] = rank + label + (0 if peer.updates_in_place else build)
+    ours = mean(spent[WARM_UP_BATCHES:])
     return Row(
-        f"{batch}, tol {tol:g}" + f", top {top}" * bool(top),
-        str(stream),
-        median(spent) / run,
-        peers=times,
-        error=problem.allowed_error,
-        speedup=speedup,
+        f"{batch}, tol {tables.power(tol)}", str(stream), ours, "s", times, problem.allowed_error
     )
 
 
 def _prepared(
-    bench: Bench, stream: Stream, batch: Batch, tol: float, count: int
+    bench: Bench, stream: Stream, batch: Batch, count: int, **options: Any
 ) -> tuple[gl.StreamGraph, list[Events]]:
-    """The solved graph, and batches, last first, of the stream's next adds and random deletes."""
+    """The graph, and batches, last first, of the stream's next adds and random deletes."""
     xp, edges = bench.xp, stream.events
     longer = replace(stream, events=edges + count * batch.adds)
     events = concat([untimed(part) for part in longer.batches(xp)])
-    slices = (events[at : min(at + 2**24, edges)] for at in range(0, edges, 2**24))
-    graph = bench.graph(slices, tol=tol)
-    graph.pagerank()
-    graph.components()
+    starts = range(0, edges, _LOADED_AT_ONCE)
+    graph = bench.graph((events[at : min(at + _LOADED_AT_ONCE, edges)] for at in starts), **options)
     doomed = permuted(xp.arange(count * batch.deletes), edges, key(0, "doomed"))
     delete = xp.arange(sum(batch)) >= batch.adds if batch.deletes else None
 
@@ -160,3 +124,46 @@ def _prepared(
 
     numbers = reversed(range(count))
     return graph, [Events(ends(events.src, n), ends(events.dst, n), delete) for n in numbers]
+
+
+def event(bench: Bench) -> Iterator[Row]:
+    """One event, then the top 10 and the number of components, on a small graph and a large."""
+    small, large = (bench.stream("rmat", edges) for edges in (1e5, 1e7))
+    for (work, few), (_, many) in zip(*(_events(bench, s) for s in (small, large)), strict=True):
+        more = {f"On {small}": tables.amount(few, "s"), "Ratio": tables.amount(many / few, "x")}
+        yield Row(work, str(large), many, more=more)
+
+
+def _events(bench: Bench, stream: Stream) -> Iterator[tuple[str, float]]:
+    """For each kind of graph, the mean over the stream's next adds and random deletes in turn."""
+    edges, random = stream.events, np.random.default_rng(0)
+    pairs = min(RUN_EVENTS * bench.repeats // 2, edges // 20) + WARM_UP_BATCHES
+    timed = concat(list(replace(stream, events=edges + pairs).batches(np)))
+    plain, doomed = untimed(timed), random.choice(edges, pairs, replace=False)
+    weighted = replace(plain, weight=random.lognormal(size=len(plain)))
+    seeds = random.choice(plain.src[:edges], SEEDS).tolist()
+    # The window is just full, so that edges expire as fast as they come.
+    window = int(timed.time.ticks[edges - 1] - timed.time.ticks[0])
+    for work, events, options in (
+        ("Plain", plain, {}),
+        ("With weights", weighted, {}),
+        (f"With {SEEDS} seeds", plain, {"personalization": seeds}),
+        ("With a window", timed, {"window": window}),
+    ):
+        graph = gl.StreamGraph(backend=bench.backend, tol=1e-3, **options)
+        graph.apply(events[:edges])
+        singles = []
+        for new, old in enumerate(doomed.tolist(), edges):
+            gone = plain[old : old + 1]
+            singles += [events[new : new + 1], replace(gone, delete=np.ones(1, bool))]
+        spent = [_after(graph, single) for single in singles]
+        verify_results(graph, graph.pagerank(), graph.components())
+        yield work, mean(spent[2 * WARM_UP_BATCHES :])
+
+
+def _after(graph: gl.StreamGraph, single: Events) -> float:
+    def answers() -> tuple[Any, int]:
+        graph.apply(single)
+        return graph.pagerank().top(TOP), graph.components().count
+
+    return timing.seconds(answers)[0]

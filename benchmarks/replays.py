@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -16,103 +17,96 @@ import pyarrow.parquet
 import gpu_lollipop as gl
 from benchmarks import timing
 from benchmarks.bench import Bench, Row, Stream
-from benchmarks.problem import Problem, verify
+from benchmarks.peers import Peer
+from benchmarks.problem import Problem, verify, verify_results
+from benchmarks.tables import amount
 from gpu_lollipop.data.events import concat
-from gpu_lollipop.verify import checking
 
 SNAPSHOTS = 100
-# A peer that starts cold learns nothing from a snapshot, so it is timed on one in this many.
-COLD_STRIDE = 20
-# Past this many events a replay is left to the two quickest peers. `once` runs them all.
-MANY_EVENTS = 1_000_000
-PEAK_BYTES = 1e9
+# A peer that starts cold, and any on a large file, is timed on one snapshot in this many.
+STRIDE = 20
 SEED_LISTS, SEEDS = 8, 20
 
 
 def replay(bench: Bench) -> Iterator[Row]:
     """100 snapshots of both results at tol 1e-3."""
-    yield from _from_file(bench, bench.stream("rmat", 1e7), SNAPSHOTS, 1e-3, speedup=20)
-    for source in _other_shapes(bench):
+    for source in (*_large(bench), *_small(bench)):
         yield from _from_file(bench, source, SNAPSHOTS, 1e-3)
 
 
 def once(bench: Bench) -> Iterator[Row]:
     """Both results for a whole file at tol 1e-6."""
-    for source in (bench.stream("rmat", 1e7), *_other_shapes(bench)):
+    for source in (*_large(bench)[: None if bench.full else 1], *_small(bench)):
         yield from _from_file(bench, source, 1, 1e-6)
 
 
-def _other_shapes(bench: Bench) -> list[Stream | Path]:
+def _large(bench: Bench) -> list[Stream]:
     return [
+        bench.stream("rmat", 1e7),
         bench.stream("communities", 1e7, deletes=0.2),
         bench.stream("grid", 3e6),
-        bench.stream("communities", 1e4),
-        *bench.real_streams,
     ]
 
 
-def _from_file(
-    bench: Bench, source: Stream | Path, snapshots: int, tol: float, speedup: float = 2
-) -> Iterator[Row]:
+def _small(bench: Bench) -> list[Stream | Path]:
+    return [*bench.real_streams, bench.stream("communities", 1e4)]
+
+
+def _from_file(bench: Bench, source: Stream | Path, snapshots: int, tol: float) -> Iterator[Row]:
     path, title, events = bench.file(source)
     options = {"every_events": -(-events // snapshots), "tol": tol, "backend": bench.backend}
-    ours, final = _replayed(bench, path, options)
-    work = f"{snapshots} snapshots, tol {tol:g}" if snapshots > 1 else f"file once, tol {tol:g}"
-
-    peers = bench.peers(2 if snapshots > 1 and events > MANY_EVENTS else None)
-    read = timing.median_seconds(lambda: _parse_and_renumber(path), bench.repeats)[0]
-    totals, errors = Counter({peer.name: read for peer in peers}), []
-    with gl.replay(path, **options) as replayed:
-        for number, snapshot in enumerate(replayed):
-            problem = Problem.solved(replayed.graph, snapshot.pagerank, snapshot.components)
-            errors.append(problem.allowed_error)
-            for peer in peers:
-                stride = 1 if peer.warm else min(COLD_STRIDE, snapshots)
-                if number % stride == stride // 2:
-                    spent = peer.measure(problem, bench.repeats if snapshots == 1 else 1)
-                    totals[peer.name] += stride * (spent.rank + spent.label)
-                    # Building in place costs as much in all as building the last graph once.
-                    builds = 0 if peer.updates_in_place else stride
-                    totals[peer.name] += spent.build * (builds or number + stride >= snapshots)
-    yield Row(f"{work}, Python", title, ours, peers=dict(totals), error=median(errors))
+    peers = bench.peers(events)
+    totals, error, final = _by_peers(bench, peers, path, events, options)
+    # On a large file the command tells enough: it differs from Python by its start alone.
+    if bench.full or not bench.is_large(events):
+        yield Row("Python", title, _replay_seconds(bench, path, options), "s", totals, error)
 
     scores = bench.folder / "scores.parquet"
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
     command = ["-m", "gpu_lollipop", "run", path, *flags]
     timing.python([*command, "-o", scores], 1)
     written = pyarrow.parquet.read_table(scores)["pagerank"].to_numpy()
-    verify(np.array_equal(written, np.sort(final.pagerank.scores)[::-1]), "the command differs")
-    process = timing.python(command, bench.repeats)
-    for peer in peers:
-        start = ["-c", f"import pyarrow.csv, pyarrow.compute, {peer.module}"]
-        totals[peer.name] += timing.python(start, bench.repeats).seconds
-    yield Row(
-        f"{work}, command",
-        title,
-        process.seconds,
-        peers=dict(totals),
-        error=median(errors),
-        speedup=speedup,
-    )
-    if speedup > 2:
-        yield Row(f"{work}, peak memory", title, process.peak_bytes, "B", at_most=PEAK_BYTES)
+    verify(np.array_equal(written, np.sort(final.scores)[::-1]), "the command differs")
+    ours = timing.python(command, bench.repeats)
+    scripts = {p.name: totals[p.name] + _start_seconds(p.module, bench.repeats) for p in peers}
+    memory = {"Peak memory": amount(ours.peak_bytes, "B")}
+    yield Row("Command", title, ours.seconds, "s", scripts, error, memory)
 
 
-def _replayed(bench: Bench, path: Path, options: dict[str, Any]) -> tuple[float, gl.Snapshot]:
-    def last_snapshot() -> gl.Snapshot:
-        for snapshot in gl.replay(path, **options):
-            last = snapshot
-        return last
+def _by_peers(
+    bench: Bench, peers: list[Peer], path: Path, events: int, options: dict[str, Any]
+) -> tuple[dict[str, float], float, gl.Ranks]:
+    """Each peer's seconds for the whole file, our median error, and our last scores."""
+    snapshots, large = -(-events // options["every_events"]), bench.is_large(events)
+    sampled = min(STRIDE, snapshots)
+    strides = {peer: 1 if peer.warm and not large else sampled for peer in peers}
 
-    last_snapshot()  # loads the compiled loops, as the peers' libraries are loaded
-    return timing.median_seconds(last_snapshot, bench.repeats)
+    def due(number: int) -> list[Peer]:
+        """Each is timed just short of the middle of the snapshots that it is charged for."""
+        return [peer for peer, stride in strides.items() if number % stride == (stride - 1) // 2]
 
-
-def _verify_last(path: Path, options: dict[str, Any]) -> None:
+    read = timing.median_seconds(lambda: _parse_and_renumber(path), bench.repeats)[0]
+    totals, builds, errors = Counter({peer.name: read for peer in peers}), {}, []
+    previous = None
     with gl.replay(path, **options) as replayed:
-        last = deque(replayed, maxlen=1).pop()
-        verdict = checking.check(replayed.graph, *map(last.result, last.names))
-    verify(verdict.ok, verdict.message)
+        for number, snapshot in enumerate(replayed):
+            graph, ranks = replayed.graph, snapshot.pagerank
+            if due(number) or snapshot.events == events:
+                problem = Problem.solved(graph, ranks, snapshot.components, previous)
+                previous = problem.exact
+                errors.append(problem.allowed_error)
+            elif due(number + 1):
+                previous = Problem.of(graph, ranks).exact
+            for peer in due(number):
+                spent = peer.measure(problem, 1 if large and snapshots > 1 else bench.repeats)
+                charged = min(strides[peer], snapshots - number + number % strides[peer])
+                totals[peer.name] += charged * (spent.rank + spent.label)
+                if peer.updates_in_place:  # which costs as much in all as its last build
+                    builds[peer.name] = spent.build
+                else:
+                    totals[peer.name] += charged * spent.build
+    totals.update(builds)
+    return dict(totals), median(errors), ranks
 
 
 def _parse_and_renumber(path: Path) -> Any:
@@ -120,50 +114,52 @@ def _parse_and_renumber(path: Path) -> Any:
     return pa.chunked_array(table["src"].chunks + table["dst"].chunks).dictionary_encode()
 
 
+@cache
+def _start_seconds(module: str, repeats: int) -> float:
+    return timing.python(["-c", f"import pyarrow.csv, pyarrow.compute, {module}"], repeats).seconds
+
+
+def _replay_seconds(bench: Bench, path: Path, options: dict[str, Any]) -> float:
+    """To follow a verified run, which has loaded the loops as the peers' libraries are loaded."""
+    return timing.median_seconds(
+        lambda: deque(gl.replay(path, **options), maxlen=1), bench.repeats
+    )[0]
+
+
 def variants(bench: Bench) -> Iterator[Row]:
-    """A window, weights and text ids, against the plain replay, per edge change."""
-    stream = bench.stream("rmat", 1e7)
-    events = concat(list(stream.batches(np)))
-    plain = {"src": events.src, "dst": events.dst}
-    weight = np.random.default_rng(0).lognormal(size=len(events)).round(3)
-    names = {end: pa.compute.binary_join_element_wise("user", pa.array(ids).cast("string"), "")
-             for end, ids in plain.items()}  # fmt: skip
-    per_change: dict[str, float] = {}
-    for name, columns, options in (
-        ("plain", plain, {}),
-        ("90-day window", plain | {"time": events.time.ticks}, {"window": "90d"}),
-        ("weights", plain | {"weight": weight}, {}),
-        ("text ids", names, {}),
-    ):
+    """What each option costs in a replay, against the replay that lacks only that."""
+
+    def row(work: str, columns: dict[str, Any], base: Row | None = None, **options: Any) -> Row:
         path = bench.write("events.csv", columns)
-        options |= {"every_events": len(events) // SNAPSHOTS, "tol": 1e-3, "backend": bench.backend}
-        spent, final = _replayed(bench, path, options)
-        _verify_last(path, options)
-        per_change[name] = spent / (2 * final.events - final.edges)
-        if name != "plain":
-            ratio = per_change[name] / per_change["plain"]
-            yield Row(f"{name}, over the plain replay", str(stream), ratio, "x", at_most=2)
+        every = stream.events // SNAPSHOTS
+        options |= {"every_events": every, "tol": 1e-3, "backend": bench.backend}
+        with gl.replay(path, **options) as replayed:
+            (last,) = deque(replayed, maxlen=1)
+            verify_results(replayed.graph, *map(last.result, last.names))
+        spent = _replay_seconds(bench, path, options)
+        ratio = f"{amount(spent / base.ours, 'x')} {base.work.lower()}" if base else ""
+        return Row(work, str(stream), spent, more={"Cost": ratio})
 
-
-def scoring(bench: Bench) -> Iterator[Row]:
-    """Decay against the weighted replay, and 8 lists of seeds against one."""
     stream = bench.stream("rmat", 1e7)
-    events, random = concat(list(stream.batches(np))), np.random.default_rng(0)
-    plain = {"src": events.src, "dst": events.dst}
-    options = {"every_events": len(events) // SNAPSHOTS, "tol": 1e-3, "backend": bench.backend}
+    ends, weight, time = _columns(stream)
+    yield (plain := row("Plain", ends))
+    yield row("Weights", ends | weight, plain)
+    yield row("90-day window", ends | time, plain, window="90d")
+    names = {end: pa.compute.binary_join_element_wise("user", pa.array(ids).cast("string"), "")
+             for end, ids in ends.items()}  # fmt: skip
+    yield row("Text ids", names, plain)
 
-    def seconds(path: Path, **more: Any) -> float:
-        _verify_last(path, options | more)
-        return _replayed(bench, path, options | more)[0]
-
-    weight = random.lognormal(size=len(events)).round(3)
-    path = bench.write("events.csv", plain | {"weight": weight, "time": events.time.ticks})
-    ratio = seconds(path, half_life="30d") / seconds(path)
-    yield Row("30-day half-life, over the weighted replay", str(stream), ratio, "x", at_most=1.3)
-
-    path = bench.write("events.csv", plain)
-    first, *others = random.choice(events.src, (SEED_LISTS, SEEDS)).tolist()
+    stream = bench.stream("rmat", 1e7 if bench.full else 2e6)
+    ends, weight, time = _columns(stream)
+    yield (weighted := row("Weights and times", ends | weight | time))
+    yield row("30-day half-life", ends | weight | time, weighted, half_life="30d")
+    first, *others = np.random.default_rng(0).choice(ends["src"], (SEED_LISTS, SEEDS)).tolist()
     more = {f"list{n}": gl.PageRank(seeds, tol=1e-3) for n, seeds in enumerate(others)}
-    options["personalization"] = first
-    ratio = seconds(path, track=more) / seconds(path)
-    yield Row(f"{SEED_LISTS} lists of seeds, over one", str(stream), ratio, "x", at_most=4)
+    yield (seeded := row("One list of seeds", ends, personalization=first))
+    yield row(f"{SEED_LISTS} lists of seeds", ends, seeded, personalization=first, track=more)
+
+
+def _columns(stream: Stream) -> tuple[dict[str, Any], ...]:
+    events = concat(list(stream.batches(np)))
+    weight = np.random.default_rng(0).lognormal(size=len(events)).round(3)
+    return {"src": events.src, "dst": events.dst}, {"weight": weight}, {"time": events.time.ticks}

@@ -12,7 +12,7 @@ from benchmarks import timing
 from benchmarks.bench import SEED, Bench, Row, short
 from benchmarks.problem import verify
 
-NODES, SLICES, WINDOW, EVERY, ABOVE = 5000, 100, 60, 20, 0.7
+NODES, SLICES, WINDOW, EVERY, ABOVE = 2500, 100, 60, 20, 0.7
 GROUP = 25  # nodes that follow one factor, which gives each about ten links
 GAPS = 0.1
 # Each slice costs a peer the same, and pandas would take minutes over them all.
@@ -31,14 +31,13 @@ def correlate(bench: Bench) -> Iterator[Row]:
         (len(times), nodes)
     )
     gappy = np.where(random.random(whole.shape) < GAPS, np.nan, whole)
-    cases: list[tuple[str, Any, str, Callable[[Any], Any], float]] = [
-        (f"{GAPS:.0%} gaps", gappy, "pandas", lambda part: part.corr(min_periods=3).to_numpy(), 10),
-        ("no gaps", whole, "NumPy", lambda part: np.corrcoef(part.to_numpy().T), 1),
+    cases: list[tuple[str, Any, str, Callable[[Any], Any]]] = [
+        (f"{GAPS:.0%} gaps", gappy, "pandas", lambda part: part.corr(min_periods=3).to_numpy()),
+        ("no gaps", whole, "NumPy", lambda part: np.corrcoef(part.to_numpy().T)),
     ]
-    for title, values, peer, matrix_of, speedup in cases:
+    for title, values, peer, matrix_of in cases:
         ours, theirs = _race(bench, pd.DataFrame(values, times), matrix_of)
-        about = f"{short(nodes)} nodes, {SLICES} slices, {title}"
-        yield Row("correlate", about, ours, peers={peer: theirs}, speedup=speedup)
+        yield Row("", f"{short(nodes)} nodes, {SLICES} slices, {title}", ours, peers={peer: theirs})
 
 
 def _race(bench: Bench, frame: Any, matrix_of: Callable[[Any], Any]) -> tuple[float, float]:

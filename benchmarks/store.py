@@ -14,11 +14,10 @@ import gpu_lollipop as gl
 from benchmarks import timing
 from benchmarks.bench import Bench, Row, Stream, short, untimed
 from benchmarks.live import killed_soak
-from benchmarks.problem import verify
+from benchmarks.problem import verify, verify_results
 from gpu_lollipop.base.arrays import to_host
 from gpu_lollipop.base.hashing import key, permuted
 from gpu_lollipop.data.events import Events, concat, join
-from gpu_lollipop.verify import checking
 
 # In a steady state the store reclaims each time half of its edges have been replaced.
 TURNOVER = 0.5
@@ -53,11 +52,16 @@ def _churn(
     return graph, batches()
 
 
-def rate(bench: Bench) -> Iterator[Row]:
+def store(bench: Bench) -> Iterator[Row]:
+    yield from _rate(bench)
+    if bench.backend == "cpu":
+        yield from _memory(bench)
+
+
+def _rate(bench: Bench) -> Iterator[Row]:
     """Events a second with no query, indexing and reclaiming included."""
     gpu = bench.backend == "gpu"
-    batch, target = (1e6, 4e8) if gpu else (1e5, 1e7)
-    batch = bench.size(batch)
+    batch = bench.size(1e6 if gpu else 1e5)
     graph, batches = _churn(bench, batch, batch // 4)
     for events in batches:  # compiles the loops, those of a compaction too
         graph.apply(events)
@@ -68,10 +72,8 @@ def rate(bench: Bench) -> Iterator[Row]:
         began = graph.events
         spent = sum(timing.seconds(lambda: graph.apply(events))[0] for events in batches)  # noqa: B023
         verify((graph.num_edges, graph.unmatched_deletes) == (live, 0), "edges were lost")
-        work = f"store alone, batches of {short(batch)}, half deletes" + ", half on one pair" * hot
-        yield Row(
-            work, f"rmat {short(live)}", (graph.events - began) / spent, "/s", at_least=target
-        )
+        work = f"Batches of {short(batch)}, half deletes" + ", half on one pair" * hot
+        yield Row(work, f"rmat {short(live)}", (graph.events - began) / spent, "/s")
 
 
 @contextmanager
@@ -87,7 +89,7 @@ def _bytes_in_use(bench: Bench) -> Iterator[Any]:
         tracemalloc.stop()
 
 
-def memory(bench: Bench) -> Iterator[Row]:
+def _memory(bench: Bench) -> Iterator[Row]:
     """Bytes per live edge under adds, deletes and both queries, over a reclaiming cycle."""
     live = bench.size(1e7)
     with _bytes_in_use(bench) as in_use:
@@ -104,7 +106,7 @@ def memory(bench: Bench) -> Iterator[Row]:
         del graph
         per_edge = (np.mean(held) - in_use()) / live
     del inputs
-    yield Row("memory per live edge", f"rmat {short(live)}", per_edge, "B", at_most=40)
+    yield Row("Memory for each live edge", f"rmat {short(live)}", per_edge, "B")
 
 
 def soak(bench: Bench) -> Iterator[Row]:
@@ -122,13 +124,12 @@ def soak(bench: Bench) -> Iterator[Row]:
     with _bytes_in_use(bench) as in_use, gl.replay(frames, **options) as replayed:
         held, spent = np.array([(in_use(), snapshot.seconds) for snapshot in replayed]).T
     graph = replayed.graph
-    verdict = checking.check(graph, graph.pagerank(tol=1e-9), graph.components())
-    verify(verdict.ok, verdict.message)
+    verify_results(graph, graph.pagerank(tol=1e-9), graph.components())
     verify(inflow_is_exact(graph), "the inflow has drifted")
     _, second, _, last = map(np.max, np.array_split(held, 4))
     title = f"{stream}, {SOAK_WINDOW} window"
     yield Row(f"soak with {len(held)} snapshots", title, stream.events / spent.sum(), "/s")
-    yield Row("soak memory, last quarter over second", title, last / second, "x", at_most=1.1)
+    yield Row("soak memory, last quarter over second", title, last / second, "x")
     del graph, replayed
     yield from killed_soak(bench)
 

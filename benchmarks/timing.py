@@ -6,12 +6,10 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from statistics import median
 from time import perf_counter
-from typing import NamedTuple, TypeVar
-
-Result = TypeVar("Result")
+from typing import NamedTuple
 
 # Work that takes longer than this is timed once: its noise is small beside it.
-LONG_SECONDS = 5.0
+LONG_SECONDS = 1.5
 # A child's peak memory starts from its parent's, so a small process stands in between.
 _LAUNCHER = """
 import resource, subprocess, sys, time
@@ -53,8 +51,8 @@ def python(
 ) -> Process:
     """The median run of `python *arguments`, from start to exit."""
     command = [sys.executable, "-c", _LAUNCHER, sys.executable, *map(str, arguments)]
-    runs = []
-    for _ in range(repeats):
+    runs: list[Process] = []
+    while len(runs) < repeats and sum(run.seconds for run in runs[:1]) < LONG_SECONDS:
         done = subprocess.run(
             command, capture_output=True, text=True, env={**os.environ, **(environment or {})}
         )
