@@ -9,7 +9,7 @@ from gpu_lollipop.base.arrays import Array, to_host
 from gpu_lollipop.cpu_fallback.components import cut_forest, link_edges, rejoin, summarize
 from gpu_lollipop.cpu_fallback.extrapolation import correlate, propose_blend
 from gpu_lollipop.cpu_fallback.frontier import narrow_step, select_frontier
-from gpu_lollipop.cpu_fallback.ids import find_ids, index_ids, insert_ids
+from gpu_lollipop.cpu_fallback.ids import find_ids, index_ids, number_ids
 from gpu_lollipop.cpu_fallback.matching import carry_pairs, match_events
 from gpu_lollipop.cpu_fallback.pagerank import carry_edges, measure, wide_round
 from gpu_lollipop.cpu_fallback.rows import (
@@ -30,12 +30,44 @@ if TYPE_CHECKING:
     from gpu_lollipop.cpu_fallback.triangles import count_triangles, recount_triangles
 
 __all__ = [
-    "carry_edges", "carry_pairs", "claim_places", "close_holes", "colour_all", "correlate",
-    "count_triangles", "cut_forest", "cut_subtrees", "erase_places", "fill_places", "find_ids",
-    "index_ids", "insert_ids", "kill_edges", "link_edges", "match_events", "measure", "move_rows",
-    "name", "narrow_step", "plan_rows", "propose_blend", "recolour", "recount_triangles", "rejoin",
-    "screen_events", "select_frontier", "shortlist", "spread_values", "stage_edges",
-    "stamp_vertices", "summarize", "upload", "weigh_edges", "weigh_rows", "wide_round", "xp",
+    "carry_edges",
+    "carry_pairs",
+    "claim_places",
+    "close_holes",
+    "colour_all",
+    "correlate",
+    "count_triangles",
+    "cut_forest",
+    "cut_subtrees",
+    "erase_places",
+    "fill_places",
+    "find_ids",
+    "index_ids",
+    "kill_edges",
+    "link_edges",
+    "match_events",
+    "measure",
+    "move_rows",
+    "name",
+    "narrow_step",
+    "number_ids",
+    "plan_rows",
+    "propose_blend",
+    "recolour",
+    "recount_triangles",
+    "rejoin",
+    "screen_events",
+    "select_frontier",
+    "shortlist",
+    "spread_values",
+    "stage_edges",
+    "stamp_vertices",
+    "summarize",
+    "upload",
+    "weigh_edges",
+    "weigh_rows",
+    "wide_round",
+    "xp",
 ]  # fmt: skip
 
 # Loaded on first use, so that a graph that tracks nothing more does not wait for them.

@@ -1,10 +1,13 @@
-"""The id table: open addressing over vertex numbers."""
-
-import numpy as np
+"""The id index: small ids are looked up directly, and the others by open addressing."""
 
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.cpu_fallback.machine import AHEAD, claim, helper, index, loop, mix, prefetch
+from gpu_lollipop.cpu_fallback.store import flags
 from gpu_lollipop.cpu_fallback.threads import frozen, spread
+from gpu_lollipop.primitives.layout import IdIndex
+
+# Looking up a row's ids takes about as long as this many simple steps.
+ROW_WORK = 8
 
 
 @helper
@@ -20,59 +23,95 @@ def slot_of(table: Array, keys: Array, key: int) -> Array:
     return slot
 
 
+@helper
+def _place_of(ids: IdIndex, key: int) -> tuple[Array, Array]:
+    if 0 <= key < len(ids.direct):
+        return ids.direct, index(key)
+    return ids.table, slot_of(ids.table, ids.keys, key)
+
+
+@helper
+def _warm_up(ids: IdIndex, key: int) -> None:
+    if 0 <= key < len(ids.direct):
+        prefetch(ids.direct, key)
+    else:
+        prefetch(ids.table, home_slot(ids.table, key))
+
+
+@helper
+def _look_up(ids: IdIndex, src: Array, dst: Array, ends: Array, first: int, stop: int) -> None:
+    for row in range(first, stop):
+        far, near = index(min(row + 2 * AHEAD, stop - 1)), index(min(row + AHEAD, stop - 1))
+        for side, column in enumerate((src, dst)):
+            _warm_up(ids, column[far])
+            if not 0 <= column[near] < len(ids.direct):
+                prefetch(ids.keys, ids.table[home_slot(ids.table, column[near])] - 1)
+            slots, slot = _place_of(ids, column[index(row)])
+            ends[index(2 * row + side)] = slots[slot] - 1
+
+
 @loop
-def _find(job: Array, table: Array, keys: Array, src: Array, dst: Array, ends: Array) -> None:
+def _find(
+    job: Array, direct: Array, table: Array, keys: Array, src: Array, dst: Array, ends: Array
+) -> None:
     first, stop = claim(job)
     while first < stop:
-        for row in range(first, stop):
-            if row + 2 * AHEAD < stop:
-                prefetch(table, home_slot(table, src[row + 2 * AHEAD]))
-                prefetch(table, home_slot(table, dst[row + 2 * AHEAD]))
-                prefetch(keys, table[home_slot(table, src[row + AHEAD])] - 1)
-                prefetch(keys, table[home_slot(table, dst[row + AHEAD])] - 1)
-            ends[2 * row] = table[slot_of(table, keys, src[row])] - 1
-            ends[2 * row + 1] = table[slot_of(table, keys, dst[row])] - 1
+        _look_up(IdIndex(direct, table, keys), src, dst, ends, first, stop)
         first, stop = claim(job)
 
 
-def find_ids(table: Array, keys: Array, src: Array, dst: Array, ends: Array) -> None:
-    spread(_find, len(src), 8 * len(src), table, keys, frozen(src), frozen(dst), ends)
+def find_ids(ids: IdIndex, src: Array, dst: Array, ends: Array) -> None:
+    spread(_find, len(src), ROW_WORK * len(src), *ids, frozen(src), frozen(dst), ends)
 
 
 @loop
-def _insert(table: Array, keys: Array, count: int, new_keys: Array, vertices: Array) -> int:
-    for position in range(len(new_keys)):
-        if position + AHEAD < len(new_keys):
-            prefetch(table, home_slot(table, new_keys[position + AHEAD]))
-        slot = slot_of(table, keys, new_keys[position])
-        if not table[slot]:
-            keys[count] = new_keys[position]
-            count += 1
-            table[slot] = count
-        vertices[position] = table[slot] - 1
-    return count
-
-
-def insert_ids(
-    table: Array, keys: Array, count: int, src: Array, dst: Array, skip: Array | None, ends: Array
+def _number(
+    direct: Array,
+    table: Array,
+    keys: Array,
+    count: int,
+    src: Array,
+    dst: Array,
+    skip: Array,
+    ends: Array,
 ) -> tuple[int, bool]:
-    unknown = (ends < 0).nonzero()[0]
-    new = unknown if skip is None else unknown[~skip[unknown >> 1]]
-    if len(new):
-        vertices, new_keys = (
-            np.empty(len(new), np.int32),
-            np.where(new & 1, dst[new >> 1], src[new >> 1]),
-        )
-        count = _insert(table, keys, count, new_keys, vertices)
-        ends[new] = vertices
-    if skip is not None and 0 < len(new) < len(unknown):
-        # A delete may name a vertex that an earlier row created.
-        rows = unknown[skip[unknown >> 1]] >> 1
-        found = np.empty(2 * len(rows), np.int32)
-        find_ids(table, keys, src[rows], dst[rows], found)
-        ends.view(np.int64)[rows] = found.view(np.int64)
-    return count, bool((src | dst).min() < 0)
+    ids, bits = IdIndex(direct, table, keys), 0
+    for row in range(index(len(src))):
+        bits |= src[row] | dst[row]
+        soon = min(row + index(AHEAD), index(len(src) - 1))
+        for side, column in enumerate((src, dst)):
+            if ends[index(2) * soon + index(side)] < 0:
+                _warm_up(ids, column[soon])
+            end = index(2) * row + index(side)
+            if ends[end] >= 0:
+                continue
+            slots, slot = _place_of(ids, column[row])
+            if not slots[slot] and not (len(skip) and skip[row]):
+                keys[count] = column[row]
+                count += 1
+                slots[slot] = count
+            ends[end] = slots[slot] - 1
+    return count, bits < 0
 
 
-def index_ids(table: Array, keys: Array) -> None:
-    _insert(table, keys, 0, keys.copy(), np.empty(len(keys), np.int32))
+def number_ids(
+    ids: IdIndex, count: int, src: Array, dst: Array, skip: Array | None, ends: Array, found: bool
+) -> tuple[int, bool]:
+    if not found and len(src) > AHEAD:
+        find_ids(ids, src, dst, ends)
+    elif not found:
+        ends.fill(-1)
+    return _number(*ids, count, frozen(src), frozen(dst), flags(skip), ends)
+
+
+@loop
+def _index(direct: Array, table: Array, keys: Array, count: int) -> None:
+    ids = IdIndex(direct, table, keys)
+    for vertex in range(count):
+        _warm_up(ids, keys[min(vertex + AHEAD, count - 1)])
+        slots, slot = _place_of(ids, keys[vertex])
+        slots[slot] = vertex + 1
+
+
+def index_ids(ids: IdIndex, count: int) -> None:
+    _index(*ids, count)

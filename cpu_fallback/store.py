@@ -4,26 +4,96 @@ import numpy as np
 
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.cpu_fallback.machine import AHEAD, index, loop, prefetch
-from gpu_lollipop.primitives.buffers import packed
+from gpu_lollipop.cpu_fallback.threads import frozen
 from gpu_lollipop.primitives.layout import Batch, Edges, Screening, Window
+
+# An empty array stands for a column that is absent, so that one compiled loop serves all batches.
+NO_EDGES, NO_TIMES, NO_WEIGHTS = np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0)
+_NO_FLAGS = np.zeros(0, bool)
+_UNGIVEN_FLAGS, _UNGIVEN_TIMES, _UNGIVEN_WEIGHTS = map(frozen, (_NO_FLAGS, NO_TIMES, NO_WEIGHTS))
+_LATEST = 2**63 - 1
+
+
+def flags(column: Array | None) -> Array:
+    return _UNGIVEN_FLAGS if column is None else frozen(column)
+
+
+def _columns(batch: Batch) -> tuple[Array, Array, Array]:
+    weight = _UNGIVEN_WEIGHTS if batch.weight is None else frozen(batch.weight)
+    ticks = _UNGIVEN_TIMES if batch.ticks is None else frozen(batch.ticks)
+    return flags(batch.delete), weight, ticks
+
+
+@loop
+def _screen(
+    delete: Array, weight: Array, ticks: Array, clock: int, span: int, horizons: Array, skip: Array
+) -> tuple[int, int, bool, int, int, int, bool]:
+    deletes, late, weighted, in_order = 0, 0, False, True
+    latest, earliest_add, latest_add = ~_LATEST, _LATEST, ~_LATEST
+    for event in range(index(len(delete))):
+        deletes += delete[event]
+    for event in range(index(0 if len(horizons) else len(ticks))):
+        latest = max(latest, ticks[event])
+    for event in range(index(len(horizons))):
+        time, is_delete = ticks[event], len(delete) > 0 and delete[event]
+        in_order &= time >= latest
+        latest = max(latest, time)
+        horizons[event] = max(latest, clock) - span
+        skip[event] = skipped = is_delete | (time <= horizons[event])
+        late += skipped ^ is_delete
+        earliest_add = min(earliest_add, _LATEST if skipped else time)
+        latest_add = max(latest_add, ~_LATEST if skipped else time)
+    for event in range(index(len(weight))):
+        if weight[event] != 1 and not (skip[event] if len(skip) else len(delete) and delete[event]):
+            weighted = True
+            break
+    return deletes, late, weighted, latest, earliest_add, latest_add, in_order
 
 
 def screen_events(batch: Batch, window: Window | None) -> Screening:
-    size, skip, weight, ticks = batch
-    horizons, times, late_count = None, None, 0
-    if window is not None and ticks is not None:
-        in_order = not (ticks[1:] < ticks[:-1]).any()
-        clocks = ticks if in_order else np.maximum.accumulate(ticks)
-        horizons = np.maximum(clocks, window.clock) - window.span
-        late = ticks <= horizons if skip is None else (ticks <= horizons) & ~skip
-        if late_count := int(np.count_nonzero(late)):
-            skip = late if skip is None else late | skip
-        if len(admitted := ticks if skip is None else ticks[~skip]):
-            times = int(admitted.min()), int(admitted.max()), in_order
-    adds = size if skip is None else size - int(np.count_nonzero(skip))
-    weighted = weight is not None and bool(((weight if skip is None else weight[~skip]) != 1).any())
-    latest = 0 if ticks is None else int(ticks.max())
-    return Screening(skip, horizons, adds, late_count, weighted, latest, times)
+    horizons, skip = NO_TIMES, _NO_FLAGS
+    if window is not None:
+        horizons, skip = np.empty(batch.size, np.int64), np.empty(batch.size, bool)
+    facts = _screen(*_columns(batch), *(window or (0, 0)), horizons, skip)
+    adds, late, weighted, latest = batch.size - facts[0] - facts[1], *facts[1:4]
+    if window is None:
+        return Screening(batch.delete, None, adds, late, weighted, latest, None)
+    return Screening(skip, horizons, adds, late, weighted, latest, facts[4:] if adds else None)
+
+
+@loop
+def _stage(
+    log_ends: Array,
+    alive: Array,
+    log_weight: Array,
+    log_time: Array,
+    first: int,
+    delete: Array,
+    weight: Array,
+    ticks: Array,
+    ends: Array,
+    skip: Array,
+    now: int,
+    added: Array,
+) -> None:
+    place, adds = index(0), index(len(alive))
+    for event in range(index(len(ends) // 2)):
+        is_add, end = not (len(skip) and skip[event]), index(2) * event
+        # Adds and deletes come in no order, so each is written, and the next overwrites a delete.
+        if place < adds:
+            log_ends[index(2) * place] = ends[end]
+            log_ends[index(2) * place + index(1)] = ends[end + index(1)]
+            if len(log_weight):
+                log_weight[place] = weight[event] if len(weight) else 1.0
+            if len(log_time):
+                log_time[place] = ticks[event] if len(ticks) else now
+        if len(added):
+            added[event] = (first + np.int64(place)) | (np.int64(is_add) - 1)
+            if not is_add | (len(delete) > 0 and delete[event]):
+                ends[end] = ends[end + index(1)] = -1
+        place += index(is_add)
+    for place in range(adds):
+        alive[place] = True
 
 
 def stage_edges(
@@ -35,39 +105,31 @@ def stage_edges(
     now: int,
     added: Array | None,
 ) -> None:
-    adds = slice(None) if skip is None else (~skip).nonzero()[0]
-    packed(room.ends)[:] = packed(ends)[adds]
-    room.alive[:] = True
-    if room.weight is not None:
-        room.weight[:] = 1.0 if batch.weight is None else batch.weight[adds]
-    if room.time is not None:
-        room.time[:] = now if batch.ticks is None else batch.ticks[adds]
-    if skip is not None and skip is not batch.delete:
-        packed(ends)[skip if batch.delete is None else skip & ~batch.delete] = -1
-    if added is not None:
-        added[:] = -1
-        added[adds] = np.arange(first, first + len(room.alive), dtype=np.int32)
+    weight = NO_WEIGHTS if room.weight is None else room.weight
+    log = room.ends, room.alive, weight, NO_TIMES if room.time is None else room.time, first
+    _stage(*log, *_columns(batch), ends, flags(skip), now, NO_EDGES if added is None else added)
 
 
 @loop
-def _kill(alive: Array, doomed: Array, dead: Array, counts: Array) -> None:
-    count = counts[0]
+def _kill(alive: Array, doomed: Array, delete: Array, dead: Array, counts: Array) -> None:
+    count, unmatched = counts[0], 0
     for position in range(len(doomed)):
-        prefetch(alive, max(doomed[min(position + 4 * AHEAD, len(doomed) - 1)], 0))
-        edge = doomed[position]
-        if edge >= 0 and alive[edge]:
-            alive[edge] = False
-            dead[count] = edge
+        prefetch(alive, max(doomed[index(min(position + 4 * AHEAD, len(doomed) - 1))], 0))
+        edge = doomed[index(position)]
+        unmatched += len(delete) > 0 and delete[index(position)] & (edge < 0)
+        if edge >= 0 and alive[index(edge)]:
+            alive[index(edge)] = False
+            dead[index(count)] = edge
             count += 1
     counts[0] = count
+    if len(delete):
+        counts[1] = unmatched
 
 
 def kill_edges(
     alive: Array, doomed: Array, delete: Array | None, dead: Array, counts: Array
 ) -> None:
-    _kill(alive, doomed, dead, counts)
-    if delete is not None:
-        counts[1] = np.count_nonzero(delete & (doomed < 0))
+    _kill(alive, doomed, flags(delete), dead, counts)
 
 
 @loop

@@ -61,3 +61,10 @@ __device__ __forceinline__ bool carries_rank(const i32* ends, const bool* alive,
                                              i64 end) {
   return alive[end >> 1] && !((end & 1) && ends[end] == ends[end ^ 1]) && !(weight && !(weight[end >> 1] > 0));
 }
+
+// For a kernel of several steps: a launch takes the one that is `asked`, or if that is negative,
+// its lone block takes them all in turn.
+__device__ __forceinline__ bool takes_step(i64 asked, i64 step) {
+  if (asked < 0) __syncthreads();
+  return asked < 0 || asked == step;
+}

@@ -1,70 +1,90 @@
-// The id table: open addressing over vertex + 1. While a batch is numbered, a slot may instead hold
+// The id index, whose slots hold vertex + 1. While a batch is numbered, a slot may instead hold
 // -1 - end, the earliest end in the batch at which its key has been seen.
 
-struct Batch {
-  const i64 *src, *dst;
-  const bool* skip;
-  const i32* ends;
+struct IdIndex {
+  i32* direct;
+  i64 span;
+  i32* table;
+  i64 slots;
+  i64* keys;
 
-  __device__ i64 key(i64 end) const { return end & 1 ? dst[end >> 1] : src[end >> 1]; }
-  __device__ bool is_new(i64 end) const { return ends[end] < 0 && !(skip && skip[end >> 1]); }
+  __device__ bool is_direct(i64 key) const { return (u64)key < (u64)span; }
+  __device__ i32* home(i64 key) const { return is_direct(key) ? direct + key : table + (mix(key) & (slots - 1)); }
+  __device__ i32* next(const i32* slot) const { return table + ((slot - table + 1) & (slots - 1)); }
+  __device__ i32 find(i64 key) const { return is_direct(key) ? direct[key] - 1 : number_of(table, slots, keys, key); }
 };
 
-// With `again`, only the ends that are still unknown.
-extern "C" __global__ void find_ids(const i32* __restrict__ table, i64 slots,
-                                    const i64* __restrict__ keys, const i64* src, const i64* dst,
-                                    i64 rows, i32* ends, bool again) {
-  const Batch batch{src, dst, nullptr, ends};
-  FOR_EACH(end, 2 * rows) {
-    if (again && ends[end] >= 0) continue;
-    ends[end] = number_of(table, slots, keys, batch.key(end));
+// Ids are 32 bits wide, or 64.
+struct Batch {
+  const i32 *src, *dst;
+  bool wide;
+
+  __device__ i64 key(i64 end) const {
+    const i32* column = end & 1 ? dst : src;
+    return wide ? ((const i64*)column)[end >> 1] : column[end >> 1];
+  }
+};
+
+extern "C" __global__ void find_ids(i32* direct, i64 span, i32* table, i64 slots, i64* keys, const i32* src,
+                                    const i32* dst, bool wide, i32* ends, i64 count) {
+  const IdIndex ids{direct, span, table, slots, keys};
+  const Batch batch{src, dst, wide};
+  FOR_EACH(end, count) ends[end] = ids.find(batch.key(end));
+}
+
+// The end's vertex if it has one. If not, and it `creates` one, it claims a slot for its key.
+__device__ __forceinline__ i32 find_or_claim(IdIndex ids, Batch batch, i64 end, bool creates) {
+  const i64 key = batch.key(end);
+  const i32 claim = (i32)(-1 - end);
+  for (i32* slot = ids.home(key);; slot = ids.next(slot)) {
+    // Looking first spares a popular id's slot an atomic for each of its edges.
+    i32 holder = *(volatile i32*)slot;
+    if (holder == 0 && (!creates || (holder = atomicCAS(slot, 0, claim)) == 0)) return -1;
+    if (!ids.is_direct(key) && (holder > 0 ? ids.keys[holder - 1] : batch.key(-1 - holder)) != key) continue;
+    if (holder > 0) return holder - 1;
+    if (creates && claim > holder) atomicMax(slot, claim);
+    return -1;
   }
 }
 
-extern "C" __global__ void claim_slots(i32* table, i64 slots, const i64* src, const i64* dst, i64 rows,
-                                       const bool* skip, const i32* ends, i64* work) {
-  const Batch batch{src, dst, skip, ends};
-  u64 negative[1] = {};
-  FOR_EACH(end, 2 * rows) {
+// Each step needs the one before to be over, so takes a launch of its own unless there is one block.
+extern "C" __global__ void number_ids(i32* direct, i64 span, i32* table, i64 slots, i64* keys, const i32* src,
+                                      const i32* dst, bool wide, i32* ends, i64 count, const bool* skip,
+                                      i64 known, bool found, i64* work, i64 step) {
+  enum { CLAIM, COUNT, NUMBER, RESOLVE };
+  const IdIndex ids{direct, span, table, slots, keys};
+  const Batch batch{src, dst, wide};
+  const auto creates = [=](i64 end) { return !(skip && skip[end >> 1]); };
+  const auto claimed_slot = [=](i64 end) {
     const i64 key = batch.key(end);
-    negative[0] |= key < 0;
-    if (!batch.is_new(end)) continue;
-    const i32 claim = (i32)(-1 - end);
-    for (i64 slot = mix(key) & (slots - 1);; slot = (slot + 1) & (slots - 1)) {
-      // Looking first spares a popular id's slot an atomic for each of its edges.
-      i32 holder = ((volatile i32*)table)[slot];
-      if (holder == 0 && (holder = atomicCAS(table + slot, 0, claim)) == 0) break;
-      if (holder < 0 && batch.key(-1 - holder) == key) {
-        if (claim > holder) atomicMax(table + slot, claim);
-        break;
-      }
-    }
-  }
-  if (last_to_finish<0>(work, negative)) work[ANSWERS + 1] = negative[0];
-}
-
-// The ends that kept their claims become vertices, in order.
-extern "C" __global__ void number_claims(i32* table, i64 slots, const i64* src, const i64* dst, i64 rows,
-                                         const bool* skip, const i32* ends, i64* keys, i64 known,
-                                         i64* work, bool second) {
-  const Batch batch{src, dst, skip, ends};
-  const auto slot_of = [=](i64 end) {
-    i64 slot = mix(batch.key(end)) & (slots - 1);
-    while (table[slot] && table[slot] != -1 - end) slot = (slot + 1) & (slots - 1);
+    i32* slot = ids.home(key);
+    while (!ids.is_direct(key) && *slot && *slot != -1 - end) slot = ids.next(slot);
     return slot;
   };
-  const auto is_first = [=](i64 end) { return batch.is_new(end) && table[slot_of(end)]; };
-  scan(2 * rows, work, second, 0, Sum(), is_first, [=](i64 end, i64 before, i64 first) {
-    if (end == 2 * rows - 1) work[ANSWERS] = known + before + first;
-    if (!first) return;
-    keys[known + before] = batch.key(end);
-    table[slot_of(end)] = (i32)(known + before + 1);
-  });
+  if (takes_step(step, CLAIM)) {
+    u64 negative[1] = {};
+    FOR_EACH(end, count) {
+      negative[0] |= batch.key(end) < 0;
+      if (!found || ends[end] < 0) ends[end] = find_or_claim(ids, batch, end, creates(end));
+    }
+    if (last_to_finish<0>(work, negative)) work[ANSWERS + 1] = negative[0];
+  }
+  if (takes_step(step, NUMBER) || step == COUNT) {
+    // The ends that kept their claims become vertices, in order.
+    const auto is_first = [=](i64 end) { return ends[end] < 0 && *claimed_slot(end) == -1 - end; };
+    scan(count, work, step != COUNT, 0, Sum(), is_first, [=](i64 end, i64 before, i64 first) {
+      if (end == count - 1) work[ANSWERS] = known + before + first;
+      if (!first) return;
+      keys[known + before] = batch.key(end);
+      *claimed_slot(end) = (i32)(known + before + 1);
+    });
+  }
+  if (takes_step(step, RESOLVE))
+    FOR_EACH(end, count) if (ends[end] < 0) ends[end] = find_or_claim(ids, batch, end, false);
 }
 
-extern "C" __global__ void index_ids(i32* table, i64 slots, const i64* keys, i64 count) {
-  FOR_EACH(vertex, count) {
-    i64 slot = mix(keys[vertex]) & (slots - 1);
-    while (atomicCAS(table + slot, 0, (i32)vertex + 1)) slot = (slot + 1) & (slots - 1);
-  }
+extern "C" __global__ void index_ids(i32* direct, i64 span, i32* table, i64 slots, i64* keys, i64 count) {
+  const IdIndex ids{direct, span, table, slots, keys};
+  FOR_EACH(vertex, count)
+    for (i32* slot = ids.home(keys[vertex]); atomicCAS(slot, 0, (i32)vertex + 1);) slot = ids.next(slot);
 }

@@ -1,39 +1,56 @@
 """Launchers for ids.cu, store.cu and rows.cu."""
 
+from typing import Any
+
 import numpy as np
 
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.kernels import launch as cuda
-from gpu_lollipop.kernels.header import WARP
-from gpu_lollipop.kernels.workspace import Workspace
+from gpu_lollipop.kernels.header import BLOCK, WARP
+from gpu_lollipop.kernels.workspace import SCANNED_PER_THREAD, Workspace
 from gpu_lollipop.primitives.buffers import packed
-from gpu_lollipop.primitives.layout import Batch, Edges, Placement, Rows, Screening, Window
+from gpu_lollipop.primitives.layout import Batch, Edges, IdIndex, Placement, Rows, Screening, Window
+
+
+def _id_index(ids: IdIndex) -> tuple[Any, ...]:
+    return ids.direct, len(ids.direct), ids.table, len(ids.table), ids.keys
+
+
+def _id_batch(src: Array, dst: Array, ends: Array) -> tuple[Any, ...]:
+    if src.dtype == np.int32:
+        return src, dst, False, ends, len(ends)
+    return src.view(np.int32), dst.view(np.int32), True, ends, len(ends)
 
 
 class StoreKernels(Workspace):
-    def find_ids(self, table: Array, keys: Array, src: Array, dst: Array, ends: Array) -> None:
-        args = table, len(table), keys, src, dst, len(src), ends
-        cuda.launch("ids", "find_ids", len(ends), *args, False)
+    def find_ids(self, ids: IdIndex, src: Array, dst: Array, ends: Array) -> None:
+        cuda.launch("ids", "find_ids", len(ends), *_id_index(ids), *_id_batch(src, dst, ends))
 
-    def insert_ids(
+    def number_ids(
         self,
-        table: Array,
-        keys: Array,
+        ids: IdIndex,
         count: int,
         src: Array,
         dst: Array,
         skip: Array | None,
         ends: Array,
+        found: bool,
     ) -> tuple[int, bool]:
-        index, batch = (table, len(table)), (src, dst, len(src))
-        cuda.launch("ids", "claim_slots", len(ends), *index, *batch, skip, ends, self.work)
-        self.scan("ids", "number_claims", len(ends), *index, *batch, skip, ends, keys, count)
-        cuda.launch("ids", "find_ids", len(ends), *index, keys, *batch, ends, True)
+        args = *_id_index(ids), *_id_batch(src, dst, ends), skip, count, found
+        self._in_steps("ids", "number_ids", 4, len(ends), *args)
         count, negative = self.answers(2)
         return count, bool(negative)
 
-    def index_ids(self, table: Array, keys: Array) -> None:
-        cuda.launch("ids", "index_ids", len(keys), table, len(table), keys, len(keys))
+    def index_ids(self, ids: IdIndex, count: int) -> None:
+        cuda.launch("ids", "index_ids", count, *_id_index(ids), count)
+
+    def _in_steps(self, file: str, kernel: str, steps: int, items: int, *args: Any) -> None:
+        """A launch for each step, or for few items one block that takes them all."""
+        if items <= SCANNED_PER_THREAD * BLOCK:
+            cuda.launch(file, kernel, BLOCK, *args, self.work, -1)
+            return
+        for step in range(steps):
+            cuda.launch(file, kernel, items, *args, self.work, step)
 
     def screen_events(self, batch: Batch, window: Window | None) -> Screening:
         args = batch.size, batch.delete, batch.weight, batch.ticks

@@ -11,6 +11,7 @@ from gpu_lollipop.base import arrow
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.base.errors import InputError
 from gpu_lollipop.primitives.buffers import fetch, with_room
+from gpu_lollipop.primitives.layout import IdIndex
 from gpu_lollipop.primitives.protocol import Backend
 
 MOST_VERTICES = 2**31 - 2
@@ -21,19 +22,27 @@ SLOTS_PER_ID = 2
 SMALLEST_SLICE = 1 << 16
 # A batch with this many times fewer ends than the map has ids can be given room unseen.
 SMALL_BATCH = 8
+# Ids up to this many times their number get a slot each. That takes one trip to memory and not
+# two, keeps ids that are close together in one cache line, and costs at most 32 bytes an id.
+SPARSEST_DIRECT = 8
+# Whether they are that dense is judged again as their number doubles, once they outgrow the cache.
+FEWEST_REVIEWED = 4096
 
 
 class IntegerIds:
     """64-bit ids. Unsigned ones are kept as the same bits, signed."""
 
     text = False
+    _sparsest_direct = SPARSEST_DIRECT
 
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
         self.count = 0
         self.unsigned: bool | None = None  # settled by the first id with its top bit set
         self._keys = backend.xp.zeros(0, np.int64)
-        self._table: Array | None = None
+        self._index: IdIndex | None = None
+        self._room = 0  # the count that the index can reach, whatever the new ids are
+        self._review_at = 0
 
     @property
     def keys(self) -> Array:
@@ -48,9 +57,8 @@ class IntegerIds:
         """Interleaved vertices. Rows in `skip` create none, and give -1 for an unknown id."""
         src, dst = self._backend.upload(src), self._backend.upload(dst)
         unsigned = src.dtype == np.uint64
-        src, dst = (
-            i.view(np.int64) if unsigned else i.astype(np.int64, copy=False) for i in (src, dst)
-        )
+        if unsigned:
+            src, dst = src.view(np.int64), dst.view(np.int64)
         ends, top_bit = self.number_keys(src, dst, skip)
         if top_bit and self.unsigned not in (None, unsigned):
             raise InputError(
@@ -62,8 +70,10 @@ class IntegerIds:
         return ends
 
     def number_keys(self, src: Array, dst: Array, skip: Array | None) -> tuple[Array, bool]:
-        """As `number`, for int64 keys. Also says whether any has its top bit set."""
+        """As `number`, for signed keys. Also says whether any has its top bit set."""
         ends = self._backend.xp.empty(2 * len(src), np.int32)
+        if 0 < len(src) <= max(SMALLEST_SLICE, self.count):
+            return ends, self._number_slice(src, dst, skip, ends)
         first, top_bit = 0, False
         while first < len(src):
             rows = slice(first, first + max(SMALLEST_SLICE, self.count))
@@ -78,7 +88,7 @@ class IntegerIds:
         """The vertex of each id, or -1. The ids are of this map's dtype."""
         keys = self._backend.upload(ids).view(np.int64)
         ends = self._backend.xp.empty(2 * len(keys), np.int32)
-        self._backend.find_ids(self._table_for(self.count), self._keys, keys, keys, ends)
+        self._backend.find_ids(self._index_for(self.count), keys, keys, ends)
         return ends[::2]
 
     def mark(self) -> tuple[int, bool | None]:
@@ -86,7 +96,7 @@ class IntegerIds:
 
     def roll_back(self, mark: tuple[int, bool | None]) -> None:
         self.count, self.unsigned = mark
-        self._table = None
+        self._index = None
 
     def subset(self, vertices: Array) -> IntegerIds:
         kept = IntegerIds(self._backend)
@@ -94,27 +104,40 @@ class IntegerIds:
         return kept
 
     def _number_slice(self, src: Array, dst: Array, skip: Array | None, ends: Array) -> bool:
-        backend, table = self._backend, self._table_for(self.count)
-        backend.find_ids(table, self._keys, src, dst, ends)
+        backend, index = self._backend, self._index_for(self.count)
         # Counting the new ids costs a wait, which is spared when there is room even if all are.
-        if self.count + len(ends) > min(len(self._keys), len(table) // SLOTS_PER_ID, MOST_VERTICES):
+        if counted := self.count + len(ends) > self._room:
+            backend.find_ids(index, src, dst, ends)
             new = fetch(backend.xp.count_nonzero(ends < 0))[0]  # or fewer
             if self.count + new > MOST_VERTICES:
                 raise InputError(f"a graph holds at most {MOST_VERTICES:,} vertices")
             # While a batch is small beside the map, make that room for the next one too.
-            room = self.count + (len(ends) if SMALL_BATCH * len(ends) < self.count else new)
-            table, self._keys = self._table_for(room), with_room(self._keys, room)
-        self.count, top_bit = backend.insert_ids(
-            table, self._keys, self.count, src, dst, skip, ends
-        )
+            new = len(ends) if SMALL_BATCH * len(ends) < self.count else new
+            index = self._index_for(min(self.count + new, MOST_VERTICES))
+        self.count, top_bit = backend.number_ids(index, self.count, src, dst, skip, ends, counted)
         return top_bit
 
-    def _table_for(self, count: int) -> Array:
-        if self._table is None or len(self._table) < SLOTS_PER_ID * count:
-            table = self._backend.xp.zeros(1 << (SLOTS_PER_ID * count).bit_length(), np.int32)
-            self._backend.index_ids(table, self.keys)
-            self._table = table
-        return self._table
+    def _index_for(self, count: int) -> IdIndex:
+        if self._index is None or count > self._room or self.count > self._review_at:
+            self._index, xp = None, self._backend.xp
+            self._review_at = 2 * self.count + FEWEST_REVIEWED
+            self._keys = with_room(self._keys, count)
+            self._room = min(len(self._keys), MOST_VERTICES)
+            span, direct = self._dense_range()
+            slots = 1 << (SLOTS_PER_ID * (self._room - direct)).bit_length()
+            index = IdIndex(xp.zeros(span, np.int32), xp.zeros(slots, np.int32), self._keys)
+            self._backend.index_ids(index, self.count)
+            self._index = index
+        return self._index
+
+    def _dense_range(self) -> tuple[int, int]:
+        """How many ids from 0 up get a slot each, and how many of ours are surely among them."""
+        if not self.count:
+            return 0, 0
+        small = self.keys.view(np.uint64) < self._sparsest_direct * self.count
+        direct, top = fetch(self._backend.xp.count_nonzero(small), (self.keys * small).max())
+        # With room for ids that count upwards.
+        return (top + 1 + self._room - self.count, direct) if 2 * direct > self.count else (0, 0)
 
 
 class TextIds:

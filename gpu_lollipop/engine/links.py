@@ -27,9 +27,11 @@ def link_keys(ends: Array) -> Array:
 class _LinkNumbers(IntegerIds):
     """Links are numbered as vertices are, and the loops read the table themselves."""
 
+    _sparsest_direct = 0
+
     @property
     def table(self) -> Array:
-        return self._table_for(self.count)
+        return self._index_for(self.count).table
 
 
 class LinkIndex:

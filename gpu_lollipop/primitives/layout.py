@@ -112,6 +112,14 @@ class Screening(NamedTuple):
     times: tuple[int, int, bool] | None
 
 
+class IdIndex(NamedTuple):
+    """From an id to its vertex. A slot holds vertex + 1, and 0 when it is free."""
+
+    direct: Array  # int32: a slot for each id from 0 up to its length
+    table: Array  # int32: open addressing, for all other ids
+    keys: Array  # int64: each vertex's id
+
+
 class Edges(NamedTuple):
     """The edge log, oldest first. An edge is its position."""
 

@@ -14,6 +14,7 @@ from gpu_lollipop.primitives.layout import (
     Frontier,
     FrontierRule,
     Goal,
+    IdIndex,
     Links,
     Pairs,
     Palette,
@@ -34,26 +35,26 @@ class Backend(Protocol):
     def upload(self, array: Array) -> Array:
         """The NumPy or CuPy array, where this backend keeps arrays."""
 
-    def find_ids(self, table: Array, keys: Array, src: Array, dst: Array, ends: Array) -> None:
-        """Write each id's vertex into `ends`, or -1. `table` holds vertex + 1, and 0 when free."""
+    def find_ids(self, ids: IdIndex, src: Array, dst: Array, ends: Array) -> None:
+        """Write the vertex of each int32 or int64 id into `ends`, or -1."""
 
-    def insert_ids(
+    def number_ids(
         self,
-        table: Array,
-        keys: Array,
+        ids: IdIndex,
         count: int,
         src: Array,
         dst: Array,
         skip: Array | None,
         ends: Array,
+        found: bool,
     ) -> tuple[int, bool]:
-        """Number the ends that `find_ids` left at -1, in order of first appearance.
+        """As `find_ids`, unless it has `found` them, and number new ids in order of appearance.
 
         Rows in `skip` create no vertex. Returns the new count, and whether any id is negative.
         """
 
-    def index_ids(self, table: Array, keys: Array) -> None:
-        """Enter distinct keys in an empty table."""
+    def index_ids(self, ids: IdIndex, count: int) -> None:
+        """Enter the first `count` keys, which are distinct, in an empty index."""
 
     def screen_events(self, batch: Batch, window: Window | None) -> Screening:
         """Find which adds are admitted, and all else that the host must know to stage them."""
