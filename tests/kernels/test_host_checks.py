@@ -91,7 +91,7 @@ def test_the_kernels_pass_addresssanitizer(stand_in):
 
 
 def test_addresssanitizer_sees_a_write_past_the_end(stand_in, tmp_path):
-    right, wrong = "FOR_EACH(end, 2 * rows)", "FOR_EACH(end, 2 * rows + 1)"
+    right, wrong = "FOR_EACH(end, count) if", "FOR_EACH(end, count + 1) if"
     done = run_sanitized(broken_kernels(tmp_path, "ids.cu", right, wrong))
     assert done.returncode != 0
     assert "heap-buffer-overflow" in done.stderr
