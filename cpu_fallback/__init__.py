@@ -8,10 +8,10 @@ import numpy
 from gpu_lollipop.base.arrays import Array, to_host
 from gpu_lollipop.cpu_fallback.components import cut_forest, link_edges, rejoin, summarize
 from gpu_lollipop.cpu_fallback.extrapolation import correlate, propose_blend
-from gpu_lollipop.cpu_fallback.frontier import narrow_step, select_frontier
+from gpu_lollipop.cpu_fallback.frontier import narrow_steps, push, select_frontier
 from gpu_lollipop.cpu_fallback.ids import find_ids, index_ids, number_ids
 from gpu_lollipop.cpu_fallback.matching import carry_pairs, match_events
-from gpu_lollipop.cpu_fallback.pagerank import carry_edges, measure, wide_round
+from gpu_lollipop.cpu_fallback.pagerank import carry_edges, measure, pull, wide_rounds
 from gpu_lollipop.cpu_fallback.rows import (
     claim_places,
     close_holes,
@@ -49,10 +49,12 @@ __all__ = [
     "measure",
     "move_rows",
     "name",
-    "narrow_step",
+    "narrow_steps",
     "number_ids",
     "plan_rows",
     "propose_blend",
+    "pull",
+    "push",
     "recolour",
     "recount_triangles",
     "rejoin",
@@ -66,7 +68,7 @@ __all__ = [
     "upload",
     "weigh_edges",
     "weigh_rows",
-    "wide_round",
+    "wide_rounds",
     "xp",
 ]  # fmt: skip
 

@@ -43,6 +43,7 @@ from gpu_lollipop.primitives.layout import (
     STOP,
     THRESHOLD,
     TOTAL,
+    TOUCHED,
     UNSETTLED,
     VISITED,
     Flow,
@@ -113,19 +114,19 @@ def select_frontier(
 @loop
 def _push(
     tally: Array,
-    share: Array | None,
     inflow: Array,
     degree: Array,
     sent: Array,
     root_weight: Array | None,
-    goal: Goal,
-    frontier: Frontier,
+    pending: Array,
+    members: Array,
+    touched: Array,
+    marked: Array,
     start: Array,
     size: Array,
     entries: Array,
     weights: Array | None,
 ) -> None:
-    pending, members, touched, marked = frontier
     reached = 0
     for position in range(tally[FRONTIER]):
         marked[members[position]] = 1
@@ -160,8 +161,32 @@ def _push(
                     marked[v] = 1
                     touched[reached] = v
                     reached += 1
+    tally[TOTAL] += moved
+    tally[VISITED] += visited
+    tally[TOUCHED] = reached
 
-    base, count, mass = np.float64(tally[BASE]), 0, 0
+
+def push(flow: Flow, frontier: Frontier, outgoing: Rows) -> None:
+    if flow.tally[STATE] == RUNNING and flow.tally[NEXT_STEP] == PUSH:
+        rows = outgoing.start, outgoing.size, outgoing.entries, outgoing.weights
+        _push(flow.tally, *flow[2:6], *frontier, *rows)
+
+
+@loop
+def _follow_push(
+    tally: Array,
+    share: Array | None,
+    inflow: Array,
+    degree: Array,
+    sent: Array,
+    root_weight: Array | None,
+    goal: tuple[float, ...],
+    pending: Array,
+    members: Array,
+    touched: Array,
+    marked: Array,
+) -> None:
+    base, reached, count, mass = np.float64(tally[BASE]), tally[TOUCHED], 0, 0
     for position in range(reached):
         soon = touched[min(position + AHEAD, reached - 1)]
         if share is not None:
@@ -171,7 +196,7 @@ def _push(
         prefetch(pending, soon)
         v = index(touched[position])
         x = teleport(v, base, share) + inflow[v]
-        owed = whole(pending_at(v, x, goal.alpha, degree, sent, root_weight))
+        owed = whole(pending_at(v, x, goal[0], degree, sent, root_weight))
         tally[UNSETTLED] += abs(owed) - abs(pending[v])
         tally[NET] += owed - pending[v]
         pending[v], marked[v] = owed, 0
@@ -179,21 +204,23 @@ def _push(
         members[count] = v
         count += chosen
         mass += abs(owed) * chosen
-    tally[TOTAL] += moved
-    tally[VISITED] += visited
     tally[ROUNDS] += 1
+    tally[TOUCHED] = 0
     tally[PUSHED], tally[FRONTIER], tally[FRONTIER_MASS] = tally[FRONTIER], count, mass
-    judge(tally, goal)
+    judge(tally, Goal(*goal))
     tally[PUSHES_LEFT] -= 1
     tally[NEXT_STEP] = PUSH if tally[PUSHES_LEFT] and mass >= tally[LEAST_MASS] else SELECT
 
 
-def narrow_step(
-    flow: Flow, goal: Goal, frontier: Frontier, pace: FrontierRule, outgoing: Rows
+def narrow_steps(
+    flow: Flow, goal: Goal, frontier: Frontier, pace: FrontierRule, outgoing: Rows | None, most: int
 ) -> None:
-    step = flow.tally[NEXT_STEP] if flow.tally[STATE] == RUNNING else STOP
-    if step == PUSH:
-        rows = outgoing.start, outgoing.size, outgoing.entries, outgoing.weights
-        _push(*flow[:6], goal, frontier, *rows)
-    elif step == SELECT:
-        select_frontier(flow, goal, frontier, pace, np.inf)
+    for _ in range(most):
+        if flow.tally[STATE] != RUNNING or flow.tally[NEXT_STEP] == STOP:
+            return
+        if flow.tally[NEXT_STEP] == SELECT:
+            select_frontier(flow, goal, frontier, pace, np.inf)
+            continue
+        if outgoing is not None:
+            push(flow, frontier, outgoing)
+        _follow_push(*flow[:6], tuple(goal), *frontier)

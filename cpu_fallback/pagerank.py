@@ -26,19 +26,21 @@ from gpu_lollipop.cpu_fallback.machine import (
     prefetch,
     whole,
 )
+from gpu_lollipop.cpu_fallback.phases import SUMS, claim_in, finish, is_last, new_phases, wait_for
 from gpu_lollipop.cpu_fallback.threads import spread
 from gpu_lollipop.primitives.layout import (
     BASE,
     COARSE_BITS,
+    MEASURE,
     NET,
     OUTFLOW,
-    PULLED_NET,
-    PULLED_TELEPORT,
+    PULL,
     PUSHED,
     ROUNDS,
     ROW_ALIGN,
     RUNNING,
     STATE,
+    TAKE,
     TOTAL,
     UNSETTLED,
     VISITED,
@@ -50,6 +52,10 @@ from gpu_lollipop.primitives.layout import (
 
 # Entries between a prefetch and its use, in a pool that is mostly read in order.
 READ_AHEAD = 256
+_NO_ROWS = np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.uint32)
+
+type State = tuple[Array, Array, Array, Array, Array]  # of a flow: all that is never None
+type Walked = tuple[Array, Array, Array]  # of rows: start, size and entries
 
 
 @loop
@@ -87,54 +93,6 @@ def carry_edges(flow: Flow, edges: Edges, directed: bool, sign: int) -> None:
     spread(_carry, 2, 2 * len(edges.ends), *state, *edges[:3], directed, sign, claimed=1)
 
 
-@loop
-def _measure(
-    job: Array,
-    tally: Array,
-    share: Array | None,
-    inflow: Array,
-    degree: Array,
-    sent: Array,
-    root_weight: Array | None,
-    step: Array,
-    alpha: float,
-    residual: Array,
-) -> None:
-    base = np.float64(tally[BASE])
-    total = unsettled = net = carrying = 0
-    first, stop = claim(job)
-    while first < stop:
-        for vertex in range(index(first), index(stop)):
-            x = teleport(vertex, base, share) + inflow[vertex]
-            pending = pending_at(vertex, x, alpha, degree, sent, root_weight)
-            residual[vertex] = pending
-            total += x
-            unsettled += abs(whole(pending))
-            net += whole(pending)
-            carrying += whole(outflow(vertex, degree, sent, root_weight)) >> COARSE_BITS
-            if root_weight is None:
-                step[vertex + index(1)] = pack_step(per_edge(pending, degree[vertex]))
-            else:
-                step[vertex + index(1)] = root_rate(vertex, alpha * x, degree, root_weight)
-        first, stop = claim(job)
-    fetch_add(tally, TOTAL, total)
-    fetch_add(tally, UNSETTLED, unsettled)
-    fetch_add(tally, NET, net)
-    fetch_add(tally, OUTFLOW, carrying)
-
-
-@loop
-def _judge(tally: Array, alpha: float, slack: float, limit: float) -> None:
-    judge(tally, Goal(alpha, slack, limit))
-
-
-def measure(flow: Flow, goal: Goal, residual: Array) -> None:
-    flow.tally[TOTAL : OUTFLOW + 1] = 0
-    vertices = len(flow.inflow)
-    spread(_measure, vertices, VERTEX_WORK * vertices, *flow, goal.alpha, residual)
-    _judge(flow.tally, *goal)
-
-
 @helper
 def _row_sum(begin: Array, end: Array, entries: Array, weights: Array | None, step: Array) -> int:
     """Reads whole groups of four: the holes that pad a row add nothing."""
@@ -156,65 +114,154 @@ def _row_sum(begin: Array, end: Array, entries: Array, weights: Array | None, st
     return total
 
 
-@loop
+@helper
 def _pull(
-    job: Array,
-    tally: Array,
-    share: Array | None,
-    inflow: Array,
-    degree: Array,
-    sent: Array,
-    root_weight: Array | None,
-    step: Array,
-    alpha: float,
-    start: Array,
-    size: Array,
-    entries: Array,
-    weights: Array | None,
+    first: int, stop: int, inflow: Array, step: Array, rows: Walked, weights: Array | None
 ) -> None:
+    start, size, entries = rows
+    for vertex in range(index(first), index(stop)):
+        prefetch(entries, start[min(vertex + index(AHEAD), index(stop - 1))])
+        begin = index(start[vertex])
+        pulled = _row_sum(begin, begin + index(size[vertex]), entries, weights, step)
+        if weights is None:
+            inflow[vertex] += pulled
+        else:
+            inflow[vertex] = pulled
+
+
+@helper
+def _take_steps(
+    first: int,
+    stop: int,
+    state: State,
+    share: Array | None,
+    root_weight: Array | None,
+    alpha: float,
+    sums: Array,
+) -> None:
+    tally, inflow, degree, sent, step = state
+    base, net, landing = np.float64(tally[BASE]), 0, 0
+    for vertex in range(index(first), index(stop)):
+        if root_weight is None:
+            sent[vertex] += unpack_step(step[vertex + index(1)])
+        else:
+            sent[vertex] = step[vertex + index(1)]
+        jump = teleport(vertex, base, share)
+        net += whole(pending_at(vertex, jump + inflow[vertex], alpha, degree, sent, root_weight))
+        landing += jump & -whole(degree[vertex] != 0)
+    fetch_add(sums, SUMS, net)
+    fetch_add(sums, SUMS + 1, landing)
+
+
+@helper
+def _rebase(tally: Array, alpha: float, sums: Array) -> None:
+    base, reach = np.float64(tally[BASE]), alpha * sums[SUMS + 1]
+    if reach > 0:
+        tally[BASE] -= whole(min(max(base * (sums[SUMS] / reach), -base), base / 2))
+
+
+@helper
+def _measure(
+    first: int,
+    stop: int,
+    state: State,
+    share: Array | None,
+    root_weight: Array | None,
+    alpha: float,
+    residual: Array,
+    sums: Array,
+) -> None:
+    tally, inflow, degree, sent, step = state
     base = np.float64(tally[BASE])
-    net = landing = 0
-    first, stop = claim(job)
-    while first < stop:
-        for vertex in range(index(first), index(stop)):
-            prefetch(entries, start[min(vertex + index(AHEAD), index(stop - 1))])
-            begin = index(start[vertex])
-            pulled = _row_sum(begin, begin + index(size[vertex]), entries, weights, step)
-            if root_weight is None:
-                inflow[vertex] += pulled
-            else:
-                inflow[vertex] = pulled
-        for vertex in range(index(first), index(stop)):
-            if root_weight is None:
-                sent[vertex] += unpack_step(step[vertex + index(1)])
-            else:
-                sent[vertex] = step[vertex + index(1)]
-            jump = teleport(vertex, base, share)
-            x = jump + inflow[vertex]
-            net += whole(pending_at(vertex, x, alpha, degree, sent, root_weight))
-            landing += jump & -whole(degree[vertex] != 0)
-        first, stop = claim(job)
-    fetch_add(tally, PULLED_NET, net)
-    fetch_add(tally, PULLED_TELEPORT, landing)
+    total = unsettled = net = carrying = 0
+    for vertex in range(index(first), index(stop)):
+        x = teleport(vertex, base, share) + inflow[vertex]
+        pending = pending_at(vertex, x, alpha, degree, sent, root_weight)
+        residual[vertex] = pending
+        total += x
+        unsettled += abs(whole(pending))
+        net += whole(pending)
+        carrying += whole(outflow(vertex, degree, sent, root_weight)) >> COARSE_BITS
+        if root_weight is None:
+            step[vertex + index(1)] = pack_step(per_edge(pending, degree[vertex]))
+        else:
+            step[vertex + index(1)] = root_rate(vertex, alpha * x, degree, root_weight)
+    for place, amount in enumerate((total, unsettled, net, carrying)):
+        fetch_add(sums, SUMS + place, amount)
 
 
 @loop
-def _rebase(tally: Array, alpha: float, vertices: int, arcs: int) -> None:
-    base, reach = np.float64(tally[BASE]), alpha * tally[PULLED_TELEPORT]
-    if reach > 0:
-        shift = base * (tally[PULLED_NET] / reach)
-        tally[BASE] -= whole(min(max(shift, -base), base / 2))
-    tally[PULLED_NET] = tally[PULLED_TELEPORT] = 0
-    tally[ROUNDS] += 1
-    tally[VISITED] += arcs
-    tally[PUSHED] = vertices
+def _wide(
+    job: Array,
+    phases: Array,
+    stages: int,
+    state: State,
+    share: Array | None,
+    root_weight: Array | None,
+    rows: Walked,
+    weights: Array | None,
+    goal: tuple[float, ...],
+    arcs: int,
+    residuals: Array,
+) -> None:
+    tally, inflow, _, _, step = state
+    for number in range(len(residuals)):
+        if stages != MEASURE:
+            if tally[STATE] != RUNNING:
+                return
+            phase, done = phases[2 * number], 0
+            first, stop = claim_in(phase, job)
+            while first < stop:
+                if stages & PULL:
+                    _pull(first, stop, inflow, step, rows, weights)
+                if stages & TAKE:
+                    _take_steps(first, stop, state, share, root_weight, goal[0], phase)
+                done += stop - first
+                first, stop = claim_in(phase, job)
+            if stages == PULL:
+                return
+            if is_last(phase, job, done):
+                _rebase(tally, goal[0], phase)
+                tally[ROUNDS] += 1
+                tally[VISITED] += arcs
+                tally[PUSHED] = len(inflow)
+                finish(phase)
+            wait_for(phase)
+        phase, done = phases[2 * number + 1], 0
+        first, stop = claim_in(phase, job)
+        while first < stop:
+            _measure(first, stop, state, share, root_weight, goal[0], residuals[number], phase)
+            done += stop - first
+            first, stop = claim_in(phase, job)
+        if is_last(phase, job, done):
+            for place, slot in enumerate((TOTAL, UNSETTLED, NET, OUTFLOW)):
+                tally[slot] = phase[SUMS + place]
+            judge(tally, Goal(*goal))
+            finish(phase)
+        wait_for(phase)
 
 
-def wide_round(flow: Flow, goal: Goal, incoming: Rows, arcs: int, residual: Array) -> None:
-    if flow.tally[STATE] != RUNNING:
-        return
-    vertices = len(flow.inflow)
-    rows = incoming.start, incoming.size, incoming.entries, incoming.weights
-    spread(_pull, vertices, arcs + VERTEX_WORK * vertices, *flow, goal.alpha, *rows)
-    _rebase(flow.tally, goal.alpha, vertices, arcs)
-    measure(flow, goal, residual)
+def _run(
+    stages: int, flow: Flow, goal: Goal, incoming: Rows | None, arcs: int, residuals: Array
+) -> None:
+    tally, share, inflow, degree, sent, root_weight, step = flow
+    rows, weights, work = _NO_ROWS, root_weight, VERTEX_WORK * len(inflow)
+    if incoming is not None:
+        rows, weights = (incoming.start, incoming.size, incoming.entries), incoming.weights
+        work += len(incoming.entries)
+    state, phases = (tally, inflow, degree, sent, step), new_phases(2 * len(residuals))
+    # Plain tuples, whose types Numba finds several times sooner than those of named ones.
+    args = stages, state, share, root_weight, rows, weights, tuple(goal), arcs, residuals
+    spread(_wide, len(inflow), work * len(residuals), phases, *args)
+
+
+def measure(flow: Flow, goal: Goal, residual: Array) -> None:
+    _run(MEASURE, flow, goal, None, 0, residual[None])
+
+
+def pull(flow: Flow, incoming: Rows) -> None:
+    _run(PULL, flow, Goal(0.0, 0.0, 0.0), incoming, 0, np.empty((1, 0), np.float32))
+
+
+def wide_rounds(flow: Flow, goal: Goal, incoming: Rows | None, arcs: int, residuals: Array) -> None:
+    _run((0 if incoming is None else PULL) | TAKE | MEASURE, flow, goal, incoming, arcs, residuals)

@@ -109,6 +109,31 @@ static __device__ __forceinline__ bool last_to_finish(i64* work) {
   return last_to_finish<1>(work, nothing);
 }
 
+// Ends a phase of a kernel whose blocks all run at once: no thread goes on before all are here, and
+// one has called `then` with the grid's `values`. What an earlier phase wrote must not be read
+// through `__ldg` or a restricted pointer, whose cache would not know of it.
+template <int SUMS, int COUNT, class Then>
+static __device__ __forceinline__ void meet(i64* work, u64 (&values)[COUNT], Then then) {
+  const volatile i64* meetings = work + MEETINGS;
+  const i64 earlier = threadIdx.x == 0 ? *meetings : 0;
+  if (last_to_finish<SUMS>(work, values)) {
+    then();
+    __threadfence();
+    fetch_add(work + MEETINGS, 1);
+  }
+  if (threadIdx.x == 0) {
+    while (*meetings == earlier) __nanosleep(20);
+    __threadfence();
+  }
+  __syncthreads();
+}
+
+template <class Then>
+static __device__ __forceinline__ void meet(i64* work, Then then) {
+  u64 nothing[1] = {};
+  meet<1>(work, nothing, then);
+}
+
 // What comes before this thread's value: `carried`, and then the block's earlier threads.
 // `carried` moves on past the whole block.
 template <class Combine>

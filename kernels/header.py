@@ -3,6 +3,9 @@
 from gpu_lollipop.primitives import layout
 
 BLOCK, WARP = 256, 32
+# Blocks on each multiprocessor in a kernel whose blocks meet, and so must all be there at once.
+# Four is all that the smallest holds, and leaves a thread 64 registers.
+RESIDENT = 4
 # A longer row is a hub's, and is cut into pieces of this size for all warps to share. That bounds
 # the slowest warp, whose 32 rows may all be this long, to 64 loads a lane.
 PIECE = 256
@@ -21,7 +24,8 @@ APPENDED = 1  # items on the list being made
 TOTALS = 2  # what the finished blocks have summed
 ANSWERS = 10  # for the host to fetch
 QUEUED = 18  # pieces of hubs' rows, for a walk's second launch
-PARTIALS = 19  # each block's part of a scan, for its second launch
+MEETINGS = 19  # of all blocks, ever
+PARTIALS = 20  # each block's part of a scan, for its second launch
 
 
 def generated() -> str:

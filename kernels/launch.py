@@ -7,13 +7,15 @@ from typing import Any
 
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.base.errors import BackendError
-from gpu_lollipop.kernels.header import BLOCK, generated
+from gpu_lollipop.kernels.header import BLOCK, RESIDENT, generated
 
 SOURCES = Path(__file__).parent
 # A fused multiply-add rounds once where the CPU rounds twice, which would change the bits.
 OPTIONS = ("--std=c++17", "--fmad=false")
 # A multiprocessor holds at most 2,048 threads. Kernels stride over whatever lies beyond that.
 BLOCKS_PER_MULTIPROCESSOR = 2048 // BLOCK
+# How a kernel whose blocks meet is declared. It is given a cooperative launch.
+MEETING = "__launch_bounds__(BLOCK, RESIDENT)"
 
 _INSTALL = "pip install 'gpu-lollipop[cuda13]' (or [cuda12] if nvidia-smi shows CUDA 12)"
 
@@ -51,8 +53,7 @@ def launch(file_stem: str, kernel_name: str, items: int, *args: Any) -> None:
     """
     if items <= 0:
         return  # CuPy would run one block for an empty grid.
-    import cupy
-
+    cupy = sys.modules["cupy"]
     keep_pooled_allocation()
     kernel, blocks = _kernel(cupy, cupy.cuda.runtime.getDevice(), file_stem, kernel_name)
     kernel((min((items + BLOCK - 1) // BLOCK, blocks),), (BLOCK,), args)
@@ -112,13 +113,16 @@ def _facts(cupy: Any, device_id: int) -> dict[str, str]:
 
 
 @cache
-def _module(cupy: Any, file_stem: str) -> Any:
-    return cupy.RawModule(code=source(file_stem), options=OPTIONS)
+def _module(cupy: Any, file_stem: str, meeting: bool) -> Any:
+    code = source(file_stem)
+    return cupy.RawModule(code=code, options=OPTIONS, enable_cooperative_groups=meeting)
 
 
 @cache
 def _kernel(cupy: Any, device_id: int, file_stem: str, name: str) -> tuple[Any, int]:
-    return _module(cupy, file_stem).get_function(name), most_blocks()
+    meeting = f"{MEETING} {name}(" in source(file_stem)
+    blocks = most_blocks() // BLOCKS_PER_MULTIPROCESSOR * RESIDENT if meeting else most_blocks()
+    return _module(cupy, file_stem, meeting).get_function(name), blocks
 
 
 def _gist(error: Exception) -> str:

@@ -9,6 +9,9 @@ from gpu_lollipop.kernels import launch as cuda
 from gpu_lollipop.kernels.header import ADD, BLOCK, CORRELATED_TILE, RAISE, ROOT, SUBTRACT
 from gpu_lollipop.kernels.workspace import Workspace
 from gpu_lollipop.primitives.layout import (
+    MEASURE,
+    PULL,
+    TAKE,
     Edges,
     Flow,
     Frontier,
@@ -17,6 +20,8 @@ from gpu_lollipop.primitives.layout import (
     Rows,
     WeightSums,
 )
+
+_NO_GOAL = Goal(0.0, 0.0, 0.0)
 
 
 class PageRankKernels(Workspace):
@@ -44,16 +49,17 @@ class PageRankKernels(Workspace):
         cuda.launch("weights", "weigh_rows", len(vertices), *args, ROOT, None, None, False)
 
     def measure(self, flow: Flow, goal: Goal, residual: Array) -> None:
-        self._over_vertices("measure", flow, goal, *goal[1:], _steps(flow), residual, True)
+        self._run("wide_rounds", flow, goal, None, _steps(flow), residual, 1, 0, MEASURE)
 
-    def wide_round(
-        self, flow: Flow, goal: Goal, incoming: Rows, arcs: int, residual: Array
+    def pull(self, flow: Flow, incoming: Rows) -> None:
+        self._run("wide_rounds", flow, _NO_GOAL, incoming, _steps(flow), None, 1, 0, PULL)
+
+    def wide_rounds(
+        self, flow: Flow, goal: Goal, incoming: Rows | None, arcs: int, residuals: Array
     ) -> None:
-        vertices, steps = len(flow.inflow), _steps(flow)
-        args = flow.tally, flow.inflow, steps, *_walked(incoming), vertices
-        self.walk("pagerank", "pull", vertices, incoming, *args)
-        self._over_vertices("take_steps", flow, goal, steps, arcs)
-        self._over_vertices("measure", flow, goal, *goal[1:], steps, residual, False)
+        stages = (0 if incoming is None else PULL) | TAKE | MEASURE
+        args = _steps(flow), residuals, len(residuals), arcs, stages
+        self._run("wide_rounds", flow, goal, incoming, *args)
 
     def correlate(self, flow: Flow, history: Array) -> None:
         vertices = len(flow.inflow)
@@ -68,32 +74,36 @@ class PageRankKernels(Workspace):
     def select_frontier(
         self, flow: Flow, goal: Goal, frontier: Frontier, pace: FrontierRule, most_pending: float
     ) -> None:
-        args = *goal[1:], *frontier, *pace, float(most_pending)
-        self._over_vertices("select_frontier", flow, goal, *args)
+        args = *frontier, None, *pace, 1, float(most_pending), True
+        self._run("narrow_steps", flow, goal, None, *args)
 
-    def narrow_step(
-        self, flow: Flow, goal: Goal, frontier: Frontier, pace: FrontierRule, outgoing: Rows
+    def push(self, flow: Flow, frontier: Frontier, outgoing: Rows) -> None:
+        args = *frontier, self.scratch("before", len(flow.inflow), np.int64), 0.0, 0.0, 0
+        self._run("narrow_steps", flow, _NO_GOAL, outgoing, *args, 1, 0.0, False)
+
+    def narrow_steps(
+        self,
+        flow: Flow,
+        goal: Goal,
+        frontier: Frontier,
+        pace: FrontierRule,
+        outgoing: Rows | None,
+        most: int,
     ) -> None:
-        # The frontier's size stays on the device, so the grid is sized for the largest.
-        vertices = len(flow.inflow)
-        state = flow.tally, flow.inflow, flow.degree, _bits(flow), flow.root_weight
-        args = *state, *frontier, self.scratch("before", vertices, np.int64), *_walked(outgoing)
-        self.walk("pagerank", "push", vertices, outgoing, *args)
-        self._over_vertices("select_frontier", flow, goal, *goal[1:], *frontier, *pace, 0.0)
+        args = *frontier, self.scratch("before", len(flow.inflow), np.int64), *pace
+        self._run("narrow_steps", flow, goal, outgoing, *args, most, 0.0, True)
 
-    def _over_vertices(self, kernel: str, flow: Flow, goal: Goal, *args: Any) -> None:
-        vertices = len(flow.inflow)
-        state = *flow[:4], _bits(flow), flow.root_weight, goal.alpha, vertices
-        cuda.launch("pagerank", kernel, vertices, *state, *args, self.work)
+    def _run(self, kernel: str, flow: Flow, goal: Goal, rows: Rows | None, *args: Any) -> None:
+        vertices, walked = len(flow.inflow), (None,) * 5
+        if rows is not None:
+            walked = rows.start, rows.size, rows.entries, rows.weights, self.hub_queue(rows)
+        state = *flow[:4], _bits(flow), flow.root_weight, *goal, vertices
+        cuda.launch("pagerank", kernel, vertices, *state, *walked, self.work, *args)
 
 
 def _bits(flow: Flow) -> Array:
-    return flow.sent.view(np.int64)
+    return flow.sent if flow.sent.dtype == np.int64 else flow.sent.view(np.int64)
 
 
 def _steps(flow: Flow) -> Array:
     return flow.step.view(np.uint8)
-
-
-def _walked(rows: Rows) -> tuple[Array, ...]:
-    return rows.start, rows.size, rows.entries, rows.weights

@@ -47,11 +47,16 @@ class Workspace:
 
     def walk(self, file: str, kernel: str, items: int, rows: Rows, *args: Any) -> None:
         """A kernel over rows, and if any may be a hub's, again over the pieces that it queued."""
-        # A queued row is longer than a piece, so it has under twice its share of them.
-        pieces = 2 * (len(rows.entries) // PIECE) if items and rows.longest > PIECE else 0
-        queue = self.scratch("pieces", pieces, np.int64) if pieces else None
+        queue = self.hub_queue(rows) if items else None
         cuda.launch(file, kernel, items, *args, queue, self.work, False)
-        cuda.launch(file, kernel, WARP * pieces, *args, queue, self.work, True)
+        if queue is not None:
+            cuda.launch(file, kernel, WARP * len(queue), *args, queue, self.work, True)
+
+    def hub_queue(self, rows: Rows) -> Array | None:
+        if rows.longest <= PIECE:
+            return None
+        # A queued row is longer than a piece, so it has under twice its share of them.
+        return self.scratch("pieces", 2 * (len(rows.entries) // PIECE), np.int64)
 
 
 def pair_table(pairs: Pairs | None, log_ends: Array) -> tuple[Any, ...]:

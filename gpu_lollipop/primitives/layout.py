@@ -38,8 +38,6 @@ OUTGROWN = -(2**31)  # in `WeightSums.top`, so low that adding to it never makes
     ROUNDS,
     VISITED,  # edges walked
     PUSHED,  # vertices pushed in the last round
-    PULLED_NET,  # sum of pending after a pull
-    PULLED_TELEPORT,  # teleport that lands on vertices with out-edges
     NEXT_STEP,  # for narrow rounds: STOP, PUSH the frontier, or SELECT a new one
     THRESHOLD,  # pending per edge that puts a vertex on the frontier; 0 until one is selected
     FRONTIER,  # vertices on it
@@ -49,9 +47,11 @@ OUTGROWN = -(2**31)  # in `WeightSums.top`, so low that adding to it never makes
     TOUCHED,  # vertices that a push has reached
     PEAK,  # the highest UNSETTLED in this burst of wide rounds
     PRODUCTS,  # from here on, the inner products of the burst's residuals
-) = range(20)
+) = range(18)
 RUNNING, CONVERGED, OUT_OF_RANGE = range(3)
 STOP, PUSH, SELECT = range(3)
+# The stages of a wide round, as bits. A cluster combines what its workers pulled before the second.
+PULL, TAKE, MEASURE = 1, 2, 4
 # The residuals that extrapolation looks back on: one for each wide round of a burst.
 HISTORY = 4
 TALLY_LENGTH = PRODUCTS + HISTORY * (HISTORY + 1) // 2

@@ -155,10 +155,17 @@ class Backend(Protocol):
         would settle it, which the next wide round takes.
         """
 
-    def wide_round(
-        self, flow: Flow, goal: Goal, incoming: Rows, arcs: int, residual: Array
+    def wide_rounds(
+        self, flow: Flow, goal: Goal, incoming: Rows | None, arcs: int, residuals: Array
     ) -> None:
-        """While running: pull every proposed push, shift BASE so that NET is 0, and measure."""
+        """While running, a round for each row of `residuals`.
+
+        It pulls, takes the proposed pushes, shifts BASE so that NET is 0, and measures. With no
+        rows there is one round, whose `pull` is done.
+        """
+
+    def pull(self, flow: Flow, incoming: Rows) -> None:
+        """While running: add to `inflow` what the proposed pushes bring, or with weights set it."""
 
     def correlate(self, flow: Flow, history: Array) -> None:
         """While running: sum the residuals' products per edge, in units that PEAK sets."""
@@ -171,10 +178,26 @@ class Backend(Protocol):
     ) -> None:
         """While running, with under that share of rank pending: list a frontier, set NEXT_STEP."""
 
-    def narrow_step(
-        self, flow: Flow, goal: Goal, frontier: Frontier, pace: FrontierRule, outgoing: Rows
+    def narrow_steps(
+        self,
+        flow: Flow,
+        goal: Goal,
+        frontier: Frontier,
+        pace: FrontierRule,
+        outgoing: Rows | None,
+        most: int,
     ) -> None:
-        """While running: push the frontier and list what it reached, or select one, or nothing."""
+        """While running, and until NEXT_STEP is STOP: up to `most` steps.
+
+        A step selects a frontier, or pushes one and lists the next among the vertices that it
+        touched. With no rows there is one step, whose `push` is done.
+        """
+
+    def push(self, flow: Flow, frontier: Frontier, outgoing: Rows) -> None:
+        """While running, if NEXT_STEP is PUSH: raise the frontier's `sent`, and carry the change.
+
+        It adds to `inflow` and TOTAL, and marks and lists as TOUCHED the members and their targets.
+        """
 
     def link_edges(self, forest: Forest, ends: Array, alive: Array | None) -> None:
         """Unite the ends of each live edge. With no `alive`, ends of -1 mark the others."""

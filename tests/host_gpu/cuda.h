@@ -64,6 +64,7 @@ static int __syncthreads_or(int vote, int line = __builtin_LINE()) {
   return lanes::barrier(line, vote) > 0;
 }
 static void __threadfence() { lanes::maybe_yield(); }
+static void __nanosleep(unsigned) { lanes::sleep(); }
 static void __syncwarp(unsigned mask = ~0u) { lanes::collective(lanes::Collective::sync, mask, 0); }
 static unsigned __ballot_sync(unsigned mask, int vote) {
   return lanes::collective(lanes::Collective::ballot, mask, vote != 0);

@@ -1,5 +1,6 @@
 // Runs the threads of a CUDA block as fibers, in a seeded random order.
 // Blocks run one after another, also in random order, so `static` can stand for shared memory.
+// One that sleeps makes way for the others, and finds garbage in its shared memory when it wakes.
 #include "lanes.h"
 
 #include <stdio.h>
@@ -42,6 +43,9 @@ namespace lanes {
 namespace {
 
 constexpr int WARP = 32, MOST_LANES = 1024, MOST_BLOCKS = 65536;
+// As on the smallest multiprocessor. Blocks that wait for more than these would hang it.
+constexpr int MOST_RESIDENT = 4;
+constexpr int MOST_IDLE_SLEEPS = 1000;
 // Not a power of two, or the tops of all stacks would compete for the same cache sets.
 constexpr int STACK_BYTES = 32 * 1024 + 320;
 constexpr unsigned YIELD_ONE_IN = 4;
@@ -61,10 +65,13 @@ struct Block {
   int ready[MOST_LANES], ready_count;
   int free_stacks[MOST_LANES], free_count;
   int alive, at_barrier, barrier_line, votes, counted_votes;
-} block;
-Lane lane[MOST_LANES];
-Warp warp[MOST_LANES / WARP];
-alignas(16) char stacks[MOST_LANES][STACK_BYTES];
+  unsigned number, sleeper;
+  Lane lane[MOST_LANES];
+  Warp warp[MOST_LANES / WARP];
+  alignas(16) char stacks[MOST_LANES][STACK_BYTES];
+} resident[MOST_RESIDENT], *block;
+bool cooperative;
+int idle_sleeps;
 
 void (*kernel_body)(const Word*);
 const Word* kernel_arguments;
@@ -88,21 +95,21 @@ unsigned random_below(unsigned limit) {
   leave_for(launcher);
 }
 
-void wake(int id) { block.ready[block.ready_count++] = id; }
+void wake(int id) { block->ready[block->ready_count++] = id; }
 
 Lane& choose_next() {
-  if (!block.ready_count) fault("deadlock: some threads never reach a barrier or warp collective");
-  int& chosen = block.ready[random_below(block.ready_count)];
+  if (!block->ready_count) fault("deadlock: some threads never reach a barrier or warp collective");
+  int& chosen = block->ready[random_below(block->ready_count)];
   threadIdx.x = chosen;
-  chosen = block.ready[--block.ready_count];
-  return lane[threadIdx.x];
+  chosen = block->ready[--block->ready_count];
+  return block->lane[threadIdx.x];
 }
 
 // Completes the collective that lane `id` waits in, if all who can still join it have done so.
 void complete_if_full(int id) {
-  Warp& own = warp[id / WARP];
-  Lane* peer = &lane[id - id % WARP];
-  const Lane& caller = lane[id];
+  Warp& own = block->warp[id / WARP];
+  Lane* peer = &block->lane[id - id % WARP];
+  const Lane& caller = block->lane[id];
   const unsigned members = caller.mask & ~own.exited;
   if (members & ~own.waiting) return;
   Word ballot = 0;
@@ -132,47 +139,53 @@ void complete_if_full(int id) {
   for (;;) {
     kernel_body(kernel_arguments);
     const int id = threadIdx.x;
-    if (!--block.alive) leave_for(launcher);
-    Warp& own = warp[id / WARP];
+    if (!--block->alive) leave_for(launcher);
+    Warp& own = block->warp[id / WARP];
     own.exited |= 1u << id % WARP;
     for (unsigned rest = own.waiting; rest; rest &= (rest - 1) & own.waiting)
       complete_if_full(id - id % WARP + __builtin_ctz(rest));
     Lane& next = choose_next();
     if (next.resume_at) {
-      block.free_stacks[block.free_count++] = lane[id].stack;
+      block->free_stacks[block->free_count++] = block->lane[id].stack;
       leave_for(next.resume_at);
     }
-    next.stack = lane[id].stack;
+    next.stack = block->lane[id].stack;
   }
 }
 
 void* new_fiber(Lane& first) {
-  first.stack = block.free_stacks[--block.free_count];
-  void** frame = reinterpret_cast<void**>(stacks[first.stack] + STACK_BYTES) - FRAME_WORDS;
+  first.stack = block->free_stacks[--block->free_count];
+  void** frame = reinterpret_cast<void**>(block->stacks[first.stack] + STACK_BYTES) - FRAME_WORDS;
   memset(frame, 0, FRAME_WORDS * sizeof *frame);
   frame[RETURN_WORD] = reinterpret_cast<void*>(run_lanes);
   return frame;
 }
 
 void suspend() {
-  Lane& self = lane[threadIdx.x];
+  Lane& self = block->lane[threadIdx.x];
   Lane& next = choose_next();
   if (&next != &self)
     switch_stack(&self.resume_at, next.resume_at ? next.resume_at : new_fiber(next));
 }
 
-void run_block(int size) {
-  block.alive = block.ready_count = block.free_count = size;
-  block.at_barrier = block.votes = 0;
-  for (int id = 0; id < size; ++id) {
-    block.ready[id] = block.free_stacks[id] = id;
-    lane[id].resume_at = nullptr;
-  }
-  memset(warp, 0, sizeof warp);
-  if (size % WARP) warp[size / WARP].exited = ~0u << size % WARP;
+void enter(void* stack) {
   if (__start_cuda_shared)
     memset(__start_cuda_shared, GARBAGE & 0xFF, __stop_cuda_shared - __start_cuda_shared);
-  switch_stack(&launcher, new_fiber(choose_next()));
+  blockIdx.x = block->number;
+  switch_stack(&launcher, stack);
+}
+
+void start_block(int number, int size) {
+  block->number = number;
+  block->alive = block->ready_count = block->free_count = size;
+  block->at_barrier = block->votes = 0;
+  for (int id = 0; id < size; ++id) {
+    block->ready[id] = block->free_stacks[id] = id;
+    block->lane[id].resume_at = nullptr;
+  }
+  memset(block->warp, 0, sizeof block->warp);
+  if (size % WARP) block->warp[size / WARP].exited = ~0u << size % WARP;
+  enter(new_fiber(choose_next()));
 }
 
 }  // namespace
@@ -180,25 +193,26 @@ void run_block(int size) {
 Word collective(Collective kind, unsigned mask, Word value, int source_lane) {
   const int id = threadIdx.x;
   if (!(mask >> id % WARP & 1)) fault("a thread calls a warp collective whose mask leaves it out");
-  Lane& self = lane[id];
+  Lane& self = block->lane[id];
   self.kind = kind, self.mask = mask, self.value = value, self.source_lane = source_lane;
-  warp[id / WARP].waiting |= 1u << id % WARP;
+  block->warp[id / WARP].waiting |= 1u << id % WARP;
   complete_if_full(id);
   suspend();
   return self.outcome;
 }
 
 int barrier(int line, bool vote) {
-  if (block.at_barrier && block.barrier_line != line) fault("threads wait at different barriers");
-  block.barrier_line = line;
-  block.votes += vote;
-  if (++block.at_barrier == int(blockDim.x)) {
-    block.counted_votes = block.votes;
-    block.at_barrier = block.votes = 0;
+  if (block->at_barrier && block->barrier_line != line) fault("threads wait at different barriers");
+  block->barrier_line = line;
+  block->votes += vote;
+  if (++block->at_barrier == int(blockDim.x)) {
+    idle_sleeps = 0;
+    block->counted_votes = block->votes;
+    block->at_barrier = block->votes = 0;
     for (unsigned id = 0; id < blockDim.x; ++id) wake(id);
   }
   suspend();
-  return block.counted_votes;
+  return block->counted_votes;
 }
 
 void maybe_yield() {
@@ -207,18 +221,34 @@ void maybe_yield() {
   suspend();
 }
 
-const char* run(void (*body)(const Word*), const Word* arguments, int grid, int size, Word seed) {
-  if (size > MOST_LANES || grid > MOST_BLOCKS) return "the launch is too large";
-  kernel_body = body, kernel_arguments = arguments, random_state = seed;
+void sleep() {
+  if (!cooperative) fault("a block waits for others, and the launch is not cooperative");
+  if (++idle_sleeps > MOST_IDLE_SLEEPS) fault("deadlock: blocks wait for one that never comes");
+  block->sleeper = threadIdx.x;
+  switch_stack(&block->lane[threadIdx.x].resume_at, launcher);
+}
+
+const char* run(void (*body)(const Word*), const Word* arguments, int grid, int size, bool together,
+                Word seed) {
+  if (size > MOST_LANES || grid > (together ? MOST_RESIDENT : MOST_BLOCKS)) return "the launch is too large";
+  kernel_body = body, kernel_arguments = arguments, random_state = seed, cooperative = together;
   gridDim = {unsigned(grid), 1, 1}, blockDim = {unsigned(size), 1, 1};
-  fault_message[0] = 0;
+  fault_message[0] = idle_sleeps = 0;
   static int unstarted[MOST_BLOCKS];
   for (int id = 0; id < grid; ++id) unstarted[id] = id;
+  int sleeping = 0;
   for (int left = grid; left && !fault_message[0]; --left) {
     int& chosen = unstarted[random_below(left)];
-    blockIdx.x = chosen;
+    block = resident + sleeping;
+    start_block(chosen, size);
     chosen = unstarted[left - 1];
-    run_block(size);
+    sleeping += block->alive > 0;
+  }
+  for (const int places = sleeping; sleeping && !fault_message[0];) {
+    block = resident + random_below(places);
+    if (!block->alive) continue;
+    enter(block->lane[threadIdx.x = block->sleeper].resume_at);
+    sleeping -= !block->alive;
   }
   return fault_message[0] ? fault_message : nullptr;
 }

@@ -15,7 +15,10 @@ Word collective(Collective kind, unsigned mask, Word value, int source_lane = 0)
 int barrier(int line, bool vote);
 // Sometimes lets another lane run first.
 void maybe_yield();
+// Lets other blocks run, in a cooperative launch.
+void sleep();
 // Runs `body` once per thread. Returns null, or what the kernel did that CUDA forbids.
-const char* run(void (*body)(const Word*), const Word* arguments, int grid, int block, Word seed);
+const char* run(void (*body)(const Word*), const Word* arguments, int grid, int block, bool together,
+                Word seed);
 
 }  // namespace lanes

@@ -84,9 +84,9 @@ def host_program(code):
         )
         entries.append(
             f'extern "C" __attribute__((visibility("default"))) const char* host_{name}('
-            "const lanes::Word* words, int grid, int block, lanes::Word seed) {"
+            "const lanes::Word* words, int grid, int block, bool together, lanes::Word seed) {"
             f"  auto body = [](const lanes::Word* words) {{ {name}({arguments}); }};"
-            "  return lanes::run(body, words, grid, block, seed); }"
+            "  return lanes::run(body, words, grid, block, together, seed); }"
         )
     return "\n".join(['#include "cuda.h"', code, *entries])
 
@@ -127,24 +127,27 @@ def _library(code):
 
 
 class RawModule:
-    def __init__(self, *, code, options=()):
+    def __init__(self, *, code, options=(), enable_cooperative_groups=False):
         self.code = code
+        self.cooperative = enable_cooperative_groups
         self.options = options
 
     def get_function(self, name):
         parameters = signatures(self.code).get(name)
         if parameters is None:
             raise RuntimeError(f"CUDA_ERROR_NOT_FOUND: there is no kernel named {name}")
-        return Kernel(name, parameters, _library(self.code)[f"host_{name}"])
+        return Kernel(name, parameters, _library(self.code)[f"host_{name}"], self.cooperative)
 
 
 class Kernel:
     """Refuses the arguments that CuPy would pass on as garbage."""
 
-    def __init__(self, name, parameters, entry):
-        entry.argtypes = (ctypes.c_char_p, ctypes.c_int, ctypes.c_int, ctypes.c_uint64)
+    def __init__(self, name, parameters, entry, cooperative):
+        shape = ctypes.c_int, ctypes.c_int, ctypes.c_bool
+        entry.argtypes = (ctypes.c_char_p, *shape, ctypes.c_uint64)
         entry.restype = ctypes.c_char_p
         self.name, self.parameters, self.entry = name, parameters, entry
+        self.cooperative = cooperative
         codes = [
             "Q" if p.pointer else f"{DTYPES[p.type].char}{8 - DTYPES[p.type].itemsize}x"
             for p in parameters
@@ -158,7 +161,8 @@ class Kernel:
         (blocks,), (threads,) = grid, block
         words = self.pack(*map(self._word, self.parameters, args))
         counters.kernels[self.name] += 1
-        fault = self.entry(words, max(blocks, 1), max(threads, 1), counters.random.getrandbits(64))
+        shape = max(blocks, 1), max(threads, 1), self.cooperative
+        fault = self.entry(words, *shape, counters.random.getrandbits(64))
         if fault:
             raise KernelFault(f"{self.name}: {fault.decode()}")
 

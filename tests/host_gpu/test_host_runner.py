@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from gpu_lollipop.kernels.header import BLOCK
-from gpu_lollipop.kernels.launch import OPTIONS
+from gpu_lollipop.kernels.header import ANSWERS, BLOCK, PARTIALS, RESIDENT
+from gpu_lollipop.kernels.launch import OPTIONS, source
 from tests.host_gpu.runner import CompileException, KernelFault
 
 PRELUDE = f"""
@@ -109,3 +109,38 @@ def test_divergent_waits_are_faults(stand_in, body, message):
 def test_an_overload_that_cuda_lacks_does_not_compile(stand_in):
     with pytest.raises(CompileException, match="atomicAdd"):
         run("atomicAdd(out, 1ll);")
+
+
+MEETING = """
+extern "C" __global__ void test(i64* out, i64 meeting) {
+  if (threadIdx.x == 0) out[blockIdx.x] = 1 + blockIdx.x;
+  if (blockIdx.x < meeting) meet(out + gridDim.x, [] {});
+  if (threadIdx.x == 1) fetch_add(out + gridDim.x + ANSWERS, out[gridDim.x - 1 - blockIdx.x]);
+}
+"""
+
+
+def met(blocks=RESIDENT, meeting=RESIDENT, cooperative=True):
+    import cupy
+
+    out, code = cupy.zeros(blocks + PARTIALS, np.int64), source("leaders") + MEETING
+    module = cupy.RawModule(code=code, options=OPTIONS, enable_cooperative_groups=cooperative)
+    module.get_function("test")((blocks,), (BLOCK,), (out, meeting))
+    return out[blocks + ANSWERS].item()
+
+
+def test_blocks_that_meet_see_what_all_wrote(gpu):
+    assert [met() for _ in range(5)] == [sum(range(1, RESIDENT + 1))] * 5
+
+
+@pytest.mark.parametrize(
+    ("launch", "fault"),
+    [
+        ({"cooperative": False}, "not cooperative"),
+        ({"meeting": RESIDENT - 1}, "never comes"),
+        ({"blocks": RESIDENT + 1}, "too large"),
+    ],
+)
+def test_a_meeting_that_could_hang_a_gpu_is_a_fault(stand_in, launch, fault):
+    with pytest.raises(KernelFault, match=fault):
+        met(**launch)

@@ -66,8 +66,8 @@ def test_a_refresh_keeps_to_its_budget(stand_in, edges, windowed, allowance):
 @pytest.mark.parametrize("edges", SIZES)
 def test_a_tighter_tolerance_costs_only_its_rounds(stand_in, edges):
     for _, pagerank, _, _ in counted_refreshes(stand_in, edges, 1e-6, windowed=False):
-        issued = pagerank.kernels["take_steps"] + pagerank.kernels["select_frontier"]
-        assert 0 < issued <= 48
-        assert pagerank.launches <= 24 + 4 * issued
-        assert pagerank.host_waits <= 3 + issued // 4
+        bursts = pagerank.kernels["correlate"]
+        assert 0 < bursts <= 6
+        assert pagerank.launches <= 24 + 6 * bursts
+        assert pagerank.host_waits <= 4 + 2 * bursts
         assert pagerank.allocations <= 12

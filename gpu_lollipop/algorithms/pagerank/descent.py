@@ -49,9 +49,8 @@ from gpu_lollipop.primitives.layout import (
 TARGET_TOTAL = HIGHEST_TOTAL // 2
 # When whole units prove too coarse for `tol`, rank is scaled up to this to reach the floor.
 FINEST_TOTAL = HIGHEST_TOTAL // 16 * 15
-# Narrow steps issued between two looks at the tally; those past the end do nothing. A small batch
-# takes two or three frontiers of two or three steps each.
-NARROW_BURST = 9
+# Narrow steps between two looks at the tally. A small batch takes under a dozen.
+NARROW_BURST = 32
 # A frontier only follows its own pushes, so after this many one is selected from all vertices.
 MOST_PUSHES = 12
 # Pushing along an edge, a scattered write, costs about this many times as much as pulling along it,
@@ -211,8 +210,8 @@ class Descent:
     def _wide_burst(self) -> None:
         backend, flow, incoming = self._backend, self._flow, self._store.incoming()
         flow.tally[PEAK:] = 0
-        for number in range(HISTORY):
-            backend.wide_round(flow, self._goal, incoming, self._arcs, self._history[number])
+        for residuals in (self._history,) if self._on_round is None else self._history[:, None]:
+            backend.wide_rounds(flow, self._goal, incoming, self._arcs, residuals)
             self._report("wide")
         backend.correlate(flow, self._history)
         self._was_wide = True
@@ -223,8 +222,9 @@ class Descent:
 
     def _narrow_burst(self) -> None:
         outgoing = self._store.outgoing()
-        for _ in range(NARROW_BURST):
-            self._backend.narrow_step(self._flow, self._goal, self._frontier, self._pace, outgoing)
+        state = self._flow, self._goal, self._frontier, self._pace, outgoing
+        for steps in (NARROW_BURST,) if self._on_round is None else (1,) * NARROW_BURST:
+            self._backend.narrow_steps(*state, steps)
             self._report("narrow")
         self._was_wide = False
         self._look()
