@@ -101,6 +101,18 @@ def is_blank(column: Array) -> Array:
     return blank | to_numpy(column.is_null()) if column.null_count else blank
 
 
+def trimmed(texts: Array, blanks: str | None = None) -> Array:
+    """Without these blanks, or any, at either end. Looking for some is quicker than trimming."""
+    data, offsets = to_bytes(texts)
+    data = data.view(np.int8)  # so that the bytes beyond ASCII are below the blank too
+    if data.min(initial=127) > ord(" ") or all(
+        data.take(ends, mode="clip").min(initial=127) > ord(" ")
+        for ends in (offsets[:-1], offsets[1:] - 1)
+    ):
+        return texts
+    return pc.utf8_trim(texts, blanks) if blanks else pc.utf8_trim_whitespace(texts)
+
+
 def fill(texts: Array, rows: Array, value: str) -> Array:
     """`texts` with `value` wherever `rows` is true."""
     return pc.if_else(from_numpy(rows), strings([value]).cast(texts.type)[0], texts)

@@ -93,6 +93,8 @@ def parse_ids(texts: Array) -> Array:
     """Ids read from a file, none empty: integers if all are written plainly, otherwise text."""
     if not len(texts):
         return np.empty(0, np.int32)
+    if not (texts[0].as_py() or "").lstrip("-").isdigit():
+        return arrow.as_text(texts)
     # Arrow's parser also accepts 007, +7, -0 and 0x1f, which all show in the first two bytes.
     data, offsets = arrow.to_bytes(texts)
     first = data.take(offsets[:-1])

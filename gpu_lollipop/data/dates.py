@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpu_lollipop.base import arrow
@@ -13,6 +13,7 @@ from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.base.errors import InputError
 from gpu_lollipop.base.wording import Option
 from gpu_lollipop.data.cells import RowError, quote, refuse
+from gpu_lollipop.data.shapes import Shapes
 
 DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{2,4}(?:[T ].*)?")  # how most of them look
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
@@ -57,16 +58,16 @@ class AmbiguousDates(RowError):
     """Every date so far reads both day first and month first."""
 
 
-def settle_order(texts: Array) -> str | None:
+def settle_order(texts: Array, shapes: Shapes | None = None) -> str | None:
     """DAY_FIRST or MONTH_FIRST if the dates end in the year, as a day past the 12th shows."""
-    parts = pc.extract_regex(texts, "^" + _YEAR_LAST.format("d", "m"))
-    if parts.null_count == len(parts):
+    dates = _Fields(shapes or Shapes(texts), "^" + _YEAR_LAST.format("d", "m"))
+    if not dates.any_match:
         return None
-    first, second = (_numbers(parts.field(name)) for name in "dm")
+    first, second = dates.number("d"), dates.number("m")
     telling = np.flatnonzero((first > 12) != (second > 12))
     if len(telling):
         return DAY_FIRST if first[telling[0]] > 12 else MONTH_FIRST
-    rows = np.flatnonzero(arrow.to_numpy(parts.is_valid()))
+    rows = np.flatnonzero(dates.matched)
     shown = texts[int(rows[0])].as_py()
     day, month = (Option("time_format", _format_of(shown, order)) for order in ("dm", "md"))
     raise AmbiguousDates(
@@ -84,7 +85,9 @@ def _format_of(date: str, order: str) -> str:
 
 def parse_dates(texts: Array, format: str | None) -> tuple[Array, Array]:
     """Seconds and nanoseconds of each date. `format` is strptime's, or from `settle_order`."""
-    format = format or settle_order(texts)
+    # A digit in the format stands for itself, so then the shapes must keep every digit.
+    shapes = Shapes(texts, 9 if re.search(r"\d", format or "") else 0)
+    format = format or settle_order(texts, shapes)
     if format is None or format in _ORDERS:
         patterns = [_ORDERS[format], *_UNAMBIGUOUS] if format else list(_UNAMBIGUOUS)
         cause = f"is not a date with the {format}" if format else "is not a number or a known date"
@@ -95,11 +98,11 @@ def parse_dates(texts: Array, format: str | None) -> tuple[Array, Array]:
     seconds, nanoseconds = np.zeros((2, len(texts)), np.int64)
     left = np.ones(len(texts), bool)
     for pattern in patterns:
-        rows = np.flatnonzero(left)
-        if len(rows):
-            parts = pc.extract_regex(arrow.select(texts, rows), f"(?i)^{pattern}$")
-            seconds[rows], nanoseconds[rows], valid = _assemble(parts)
-            left[rows] = ~valid
+        if left.any() and (fields := _Fields(shapes, f"(?i)^{pattern}$")).any_match:
+            whole, fraction, valid = _assemble(fields)
+            np.copyto(seconds, whole, where=left)
+            np.copyto(nanoseconds, fraction, where=left)
+            left &= ~valid
     refuse(left, texts, f"time {{}} {cause}")
     return seconds, nanoseconds
 
@@ -120,37 +123,67 @@ def _translate(format: str) -> str:
     return "".join(pieces)
 
 
-def _numbers(digits: Array) -> Array:
-    return arrow.to_numpy(pc.utf8_lpad(digits, 1, "0").cast(pa.int64()))
+class _Fields:
+    """The named groups of a pattern, in each row. Where a group is absent it is 0, or empty."""
+
+    def __init__(self, shapes: Shapes, pattern: str) -> None:
+        self._shapes = shapes
+        self._texts = pc.extract_regex(shapes.distinct, pattern)
+        self._spans = pc.extract_regex_span(shapes.distinct, pattern)
+        self.any_match = self._texts.null_count < len(self._texts)
+
+    def __contains__(self, name: str) -> bool:
+        return bool(self._texts.type.get_field_index(name) >= 0)
+
+    @property
+    def matched(self) -> Array:
+        return self._shapes.by_row(arrow.to_numpy(self._texts.is_valid()))
+
+    def has(self, name: str) -> bool:
+        """Whether any row has this group."""
+        return name in self and not arrow.is_blank(self._texts.field(name)).all()
+
+    def number(self, name: str, default: int = 0) -> Array:
+        return self._shapes.numbers(*self._span(name)) if self.has(name) else default
+
+    def nanoseconds(self, name: str) -> Array:
+        starts, lengths = self._span(name)
+        lengths = np.minimum(lengths, 9)
+        return self._shapes.numbers(starts, lengths) * self._shapes.by_row(10 ** (9 - lengths))
+
+    def word(self, name: str, words: Sequence[str]) -> Array:
+        """Which of the words it is, counting from 1."""
+        found = pc.index_in(pc.ascii_lower(self._texts.field(name)), arrow.strings(words))
+        return self._shapes.by_row((arrow.to_numpy(found) + 1) * ~arrow.is_blank(found))
+
+    def _span(self, name: str) -> tuple[Array, Array]:
+        starts = arrow.to_numpy(self._spans.field(name).values)[::2]
+        lengths = np.diff(arrow.to_bytes(self._texts.field(name))[1])
+        return starts * (lengths > 0), lengths
 
 
-def _assemble(parts: Array) -> tuple[Array, Array, Array]:
+def _assemble(fields: _Fields) -> tuple[Array, Array, Array]:
     """Seconds, nanoseconds and validity, from the named groups that a pattern matched."""
-    fields = {field.name: parts.field(field.name) for field in parts.type}
-
-    def number(name: str, default: int = 0) -> Array:
-        return _numbers(fields[name]) if name in fields else np.full(len(parts), default)
-
-    def has(name: str, pattern: str) -> Array:
-        found = name in fields
-        return arrow.matches(fields[name], f"(?i){pattern}") if found else np.zeros(1, bool)
-
+    number = fields.number
     year = number("Y") if "Y" in fields else (number("y") + 31) % 100 + 1969
-    month = number("m", 1)
-    if "b" in fields:
-        names = pc.index_in(pc.ascii_lower(fields["b"]), arrow.strings(_MONTHS))
-        month = arrow.to_numpy(names) % 12 + 1
+    month = fields.word("b", _MONTHS) if "b" in fields else number("m", 1)
     day, hour, minute, second = number("d", 1), number("H"), number("M"), number("S")
-    half_day = has("p", "[AP]M")
-    valid = arrow.to_numpy(parts.is_valid()) & ~(half_day & (hour > 12))
-    hour = np.where(half_day, hour % 12 + 12 * has("p", "PM"), hour)
-
-    months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
-    days = months.astype("datetime64[D]") + (day - 1)
-    valid &= (year > 0) & (month >= 1) & (month <= 12) & (days.astype("datetime64[M]") == months)
+    valid = fields.matched & (year > 0) & (month >= 1) & (month <= 12)
+    if fields.has("p"):
+        half = fields.word("p", ("am", "pm"))
+        valid &= (half == 0) | (hour <= 12)
+        hour = hour + 12 * (half == 2) - 12 * ((half > 0) & (hour == 12))
     valid &= (hour < 24) & (minute < 60) & (second <= 60)
-    zone = (number("zone_h") * 60 + number("zone_m")) * np.where(has("sign", "-"), -60, 60)
-    seconds = days.astype(np.int64) * 86400 + hour * 3600 + minute * 60 + second - zone
-    if "f" in fields:
-        fields["f"] = pc.utf8_rpad(pc.utf8_slice_codeunits(fields["f"], 0, 9), 9, "0")
-    return seconds, number("f"), valid
+
+    months = (year - 1970) * 12 + month - 1
+    first = months.min()
+    # NumPy's calendar is slow, so it is asked once for each month.
+    starts = np.arange(first, months.max() + 2).astype("datetime64[M]").astype("datetime64[D]")
+    starts, months = starts.view(np.int64), (months - first).astype(np.intp)
+    valid &= (day >= 1) & (day <= np.diff(starts).take(months))
+    clock = ((day - 1) * 24 + hour) * 3600 + minute * 60 + second
+    if fields.has("sign"):
+        zone = number("zone_h") * 3600 + number("zone_m") * 60
+        clock = clock + np.where(fields.word("sign", ["-"]), zone, -zone)
+    nanoseconds = fields.nanoseconds("f") if fields.has("f") else 0
+    return (starts * 86400).take(months) + clock, nanoseconds, valid

@@ -141,10 +141,12 @@ def _from_text(texts: Array, digits: int, format: str | None) -> Times:
         for zone in (None, "UTC"):
             if (stamps := try_cast(texts, pa.timestamp("ns", zone))) is not None:
                 return _trimmed(arrow.to_numpy(stamps), MOST_DIGITS, dates=True)
-    texts = pc.utf8_trim_whitespace(texts)
+    texts = arrow.trimmed(texts)
     if format is None and arrow.matches(texts[:16], NUMBER).mean() >= 0.5:
         return _from_decimals(texts, digits)
     seconds, nanoseconds = parse_dates(texts, format)
+    if not nanoseconds.any():
+        return Times(seconds, dates=True)
     fraction = _trimmed(nanoseconds, MOST_DIGITS)
     refuse(abs(seconds) >= LARGEST_TICK // 10**fraction.digits, texts, _TOO_LARGE)
     return Times(seconds * 10**fraction.digits + fraction.ticks, fraction.digits, dates=True)

@@ -109,15 +109,18 @@ def to_blocks(
         raise InputError(f"{name}, line {place}: {not_text(encoding, cause)}")
 
     for chunk in chunks:
-        data = unfinished + decode(chunk)
+        data = decode(chunk)
         if line == 1:
-            data = data.removeprefix(codecs.BOM_UTF8)
-        if len(data) > LONGEST_LINE and b"\n" not in data[: LONGEST_LINE + 1]:
+            data, unfinished = (unfinished + data).removeprefix(codecs.BOM_UTF8), b""
+        room = LONGEST_LINE - len(unfinished)
+        if len(data) > room and data.find(b"\n", 0, room + 1) < 0:
             raise InputError(
                 f"{name}, line {line}: longer than the limit, {LONGEST_LINE >> 20} MiB"
             )
-        end = data.rfind(b"\n") + 1
-        data, unfinished = data[:end], data[end:]
+        if end := data.rfind(b"\n") + 1:
+            data, unfinished = unfinished + memoryview(data)[:end], data[end:]
+        else:
+            data, unfinished = b"", unfinished + data
         if data or not chunk:
             yield Block(data, line)
             line += count_byte(data, "\n")

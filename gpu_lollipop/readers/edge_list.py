@@ -23,6 +23,7 @@ from gpu_lollipop.readers.fields import (
     Fields,
     marked_words,
     split,
+    split_numbers,
     split_regular,
 )
 from gpu_lollipop.readers.layout import VALUE, TextLayout, find_layout, widened_header
@@ -85,6 +86,7 @@ class EdgeList:
         self._ragged = not named and ("op" in reading.roles or options.format is not None)
         self._text_first = not all(VALUE.fullmatch(row[0]) for row in layout.sample) and not logged
         reading.on_device = self._convert.is_direct and device.can_decode(reading)
+        self._all_numbers = self._may_skip_text()
 
         if any(re.match(r"#\s*undirected\b", line, re.IGNORECASE) for line in layout.comments):
             reading.directed = False
@@ -107,6 +109,19 @@ class EdgeList:
         if previous and any(previous.header) and len(previous.header) == len(layout.names):
             return previous.header  # one table, cut into parts
         return [""] * max(map(len, layout.sample))
+
+    def _may_skip_text(self) -> bool:
+        """Whether the first rows are all numbers, and nothing would be learnt from their text."""
+        layout, reading, wanted = self._layout, self._reading, self._convert.wanted
+        return (
+            self._convert.is_direct
+            and max(wanted) < self._width
+            and "op" not in reading.roles
+            and not (reading.options.text_ids or reading.options.time_format)
+            and layout.delimiter in ",\t" + WHITESPACE  # among semicolons, 1234 bears on 1.234
+            and not all(reading.names[index].isdigit() for index in wanted)  # it may come again
+            and all(cell.isdigit() for row in layout.sample for cell in row)
+        )
 
     def _read_konect_header(self, width: int) -> dict[str, int] | None:
         """The roles that `% asym positive` and the like give to the columns."""
@@ -137,7 +152,7 @@ class EdgeList:
         if self._reading.on_device:
             events = device.decode_lines(block, self._reading, self._layout.delimiter, self._width)
         if events is None:
-            part = self._convert(self._without_headers(self._split(block)))
+            part = self._convert(self._numbers(block) or self._without_headers(self._split(block)))
         else:
             part = Part(events, places=range(block.first_line, block.first_line + len(events)))
         if self._flags:
@@ -174,6 +189,15 @@ class EdgeList:
         cause = 'a quote opens here and swallows the rows after it; write a quote in a field as ""'
         self._reading.reject(fields.lines[bad], cause)
         return fields.select(~bad)
+
+    def _numbers(self, block: Block) -> CellRows | None:
+        if not self._all_numbers:
+            return None
+        if not (columns := split_numbers(block, self._layout.delimiter, self._width)):
+            self._all_numbers = False  # or every block might be parsed twice
+            return None
+        lines = range(block.first_line, block.first_line + len(columns[0]))
+        return CellRows({index: columns[index] for index in self._convert.wanted}, lines)
 
     def _split(self, block: Block) -> CellRows:
         reading, layout, wanted = self._reading, self._layout, self._convert.wanted

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +19,7 @@ from gpu_lollipop.readers.options import WHITESPACE
 from gpu_lollipop.readers.reading import COMMENT, Reading
 
 _PADDING = " \t\v\f\xa0\u202f\u3000"
+_LONG_FIELD_BYTES, _PIECE_BYTES = 16, 128 << 10
 COMMENT_LINE = r"(?:#|%|//).*"
 # Where ids are text, `#python` is one and only `# python` is a comment.
 SPACED_COMMENT_LINE = r"(?:#+|%+|//)(?:\s.*)?"
@@ -158,34 +160,15 @@ def split_regular(
     has_quotes = b'"' in data
     if has_quotes and (spaced or not _plainly_quoted(data, delimiter)):
         return None
-    names = [str(index) for index in range(width)]
     wanted = sorted(range(width) if spaced else set(wanted))
-    try:
-        table = pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(
-                use_threads=False, block_size=len(data) + 1, column_names=names
-            ),
-            pyarrow.csv.ParseOptions(
-                delimiter=delimiter, quote_char=has_quotes and '"', ignore_empty_lines=False
-            ),
-            pyarrow.csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(names, pa.string()),
-                include_columns=[names[index] for index in wanted],
-            ),
-        )
-    except pa.ArrowInvalid:
-        return None
-    columns = {index: table[names[index]].chunk(0) for index in wanted}
-    if any(len(column) != len(table) for column in columns.values()):
+    if not (columns := _parsed(data, delimiter, width, wanted, pa.string(), has_quotes)):
         return None
     if spaced:  # an empty field is a run of spaces, which shifts the rest
         return None if any(arrow.is_blank(each).any() for each in columns.values()) else columns
-    if has_quotes and len(table) != count_byte(data, "\n"):
+    if has_quotes and len(columns[wanted[0]]) != count_byte(data, "\n"):
         return None
     if b" " in data or not data.isascii() or (delimiter != "\t" and b"\t" in data):
-        trimmed = {index: pc.utf8_trim(column, _PADDING) for index, column in columns.items()}
+        trimmed = {index: arrow.trimmed(column, _PADDING) for index, column in columns.items()}
         if has_quotes and any(not trimmed[index].equals(columns[index]) for index in wanted):
             return None  # padding inside quotes belongs to the value
         columns = trimmed
@@ -195,14 +178,63 @@ def split_regular(
     return columns
 
 
+def split_numbers(block: Block, delimiter: str, width: int) -> dict[int, Array] | None:
+    """Every column as int64. None unless all are whole numbers from 0, each written plainly."""
+    data = block.data.replace(b"\t", b" ") if delimiter == WHITESPACE else block.data
+    # Arrow also takes 007, -0, padding and 0x1f. Only hex can be as short as the plain spelling.
+    if b"x" in data or b"X" in data:
+        return None
+    columns = _parsed(data, delimiter, width, range(width), pa.int64())
+    plain = columns and sum(map(_plain_size, columns.values())) == len(data)
+    return columns if plain else None
+
+
+def _plain_size(column: Array) -> int:
+    """The bytes that these numbers take, each with a mark after it. A negative one counts as 0."""
+    numbers = arrow.to_numpy(column)
+    fewest, most = (len(str(max(0, end))) for end in (numbers.min(), numbers.max()))
+    longer = sum(np.count_nonzero(numbers >= 10**digits) for digits in range(fewest, most))
+    return int(len(numbers) * (fewest + 1) + longer)
+
+
+def _parsed(
+    data: bytes, delimiter: str, width: int, wanted: Sequence[int], kind: Any, quoted: bool = False
+) -> dict[int, Array] | None:
+    names = [str(index) for index in range(width)]
+    # Arrow learns from its first piece to skip through long fields, which halves their time.
+    in_pieces = not quoted and _LONG_FIELD_BYTES * width < data.find(b"\n") < _PIECE_BYTES // 8
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                use_threads=False,
+                block_size=_PIECE_BYTES if in_pieces else len(data) + 1,
+                column_names=names,
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=delimiter, quote_char=quoted and '"', ignore_empty_lines=False
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                null_values=[],
+                column_types=dict.fromkeys(names, kind),
+                include_columns=[names[index] for index in wanted],
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    columns = (column.chunk(0) for column in table.combine_chunks().columns)
+    return dict(zip(wanted, columns, strict=True))
+
+
 def _has_comment(data: bytes) -> bool:
     """Whether a comment mark follows a line feed or a blank. Marks inside a word are harmless."""
-    for mark in b"#%/":
-        if mark in data:
-            array = np.frombuffer(data, np.uint8)
-            if (array[np.flatnonzero(array == mark) - 1] <= ord(" ")).any():
-                return True
-    return False
+    array = np.frombuffer(data, np.uint8)
+    return any(
+        data[0] == mark or ((array[1:] == mark) & (array[:-1] <= ord(" "))).any()
+        for mark in b"#%/"
+        if mark in data
+    )
 
 
 def _plainly_quoted(data: bytes, delimiter: str) -> bool:

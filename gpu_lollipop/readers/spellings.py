@@ -110,14 +110,19 @@ def _fold_text(text: str) -> str:
     return unicodedata.normalize("NFC", _ODD_SPACE.sub(space, _INVISIBLE.sub("", text))) or text
 
 
-def _fold_distinct(ids: Array) -> Array:
+def _without_odd_characters(ids: Array) -> Array:
     data, offsets = arrow.to_bytes(ids)
-    places = np.flatnonzero(reduce(or_, _odd_bytes(data[offsets[0] : offsets[-1]]))) + offsets[0]
-    if len(places):
-        odd = np.zeros(len(ids), bool)
-        odd[np.searchsorted(offsets, places, "right") - 1] = True
-        texts = arrow.strings(list(map(_fold_text, arrow.select(ids, odd).to_pylist())))
-        ids = pc.replace_with_mask(ids, arrow.from_numpy(odd), texts)
+    data = data[offsets[0] : offsets[-1]]
+    masks = list(_odd_bytes(data, int(data.max(initial=0))))
+    if not masks or not len(places := np.flatnonzero(reduce(or_, masks)) + offsets[0]):
+        return ids
+    odd = np.zeros(len(ids), bool)
+    odd[np.searchsorted(offsets, places, "right") - 1] = True
+    texts = arrow.strings(list(map(_fold_text, arrow.select(ids, odd).to_pylist())))
+    return pc.replace_with_mask(ids, arrow.from_numpy(odd), texts)
+
+
+def _with_lower_hex(ids: Array) -> Array:
     return pc.if_else(arrow.from_numpy(arrow.matches(ids, _HEX)), pc.ascii_lower(ids), ids)
 
 
@@ -126,7 +131,7 @@ def folded(ids: Array) -> Array:
     if not traits_of(ids) & (Traits.ODD_CHARACTER | Traits.UPPER_HEX):
         return ids
     coded = pc.dictionary_encode(arrow.as_text(ids))
-    return _fold_distinct(coded.dictionary).take(coded.indices)
+    return _with_lower_hex(_without_odd_characters(coded.dictionary)).take(coded.indices)
 
 
 def _without_most_repeats(columns: Iterable[Array]) -> Iterator[Array]:
@@ -159,7 +164,10 @@ def refuse_twins(columns: Iterable[Array], readings: Sequence[Reading]) -> None:
         if count > max(2 * len(distinct), _FEWEST_MERGED):
             distinct, waiting, count = pc.unique(pa.chunked_array([distinct, *waiting])), [], 0
     distinct = pc.unique(pa.chunked_array([distinct, *waiting]))
-    coded = pc.dictionary_encode(_fold_distinct(distinct))
+    plain = _without_odd_characters(distinct)
+    if len(pc.unique(pc.ascii_lower(plain))) == len(distinct):  # whichever of them are hex
+        return
+    coded = pc.dictionary_encode(_with_lower_hex(plain))
     if len(coded.dictionary) == len(distinct):
         return
     codes = arrow.to_numpy(coded.indices)

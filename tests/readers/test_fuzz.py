@@ -13,6 +13,7 @@ from tests.reading import read_text
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "80"))
 SAMPLES = {
     "edges.txt": "# c\n1 2\n2\t3\n3 1\n4 5\n",
+    "numbers.csv": "src,dst,weight,time\n1,20,3,400\n20,0,10,401\n999,1000,0,402\n",
     "log.txt": "a 1 2 5\nd 1 2 6\na 2 3 7\n",
     "table.csv": 'src,dst,weight,time\n"a b",c,1.5,2024-01-31 10:00\nc,"d,""e",2,2024-02-01\n',
     "euro.csv": "Title\nsrc;dst;weight;time\n1;2;0,5;13.01.2024\n2;3;1,5;01.02.2024\n",
@@ -63,6 +64,7 @@ def test_damage(tmp_path, monkeypatch, name):
             kinds.add(type(result))
             assert isinstance(result, list) or re.search(r", line \d+: ", result), text
             # Arrow's CSV reader is only a shortcut.
+            patch.setattr(edge_list, "split_numbers", lambda *arguments: None)
             patch.setattr(edge_list, "split_regular", lambda *arguments: None)
             assert outcome(tmp_path, text, name, **options) == result, text
     assert kinds == {list, str}
