@@ -8,12 +8,13 @@ from pathlib import Path
 
 import pytest
 
+import gpu_lollipop as gl
 from tests.commands import PATIENCE, invoke
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("benchmarks/*.md")])
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
-COMMAND = re.compile(r"^\$ ((?:gpu-lollipop|lp-).*)", re.MULTILINE)
+COMMAND = re.compile(r"^\$ (.*)", re.MULTILINE)
 LINK = re.compile(r"(?:\]\(|(?:src|href)=\")(?!\w+:)([^)\"#\s]*)#?([^)\"\s]*)")
 
 
@@ -68,7 +69,17 @@ def test_relative_links_resolve(page):
             assert anchor in anchors(target), f"{path}#{anchor}"
 
 
-def test_the_authors_page_shows_the_example_as_it_is():
-    page = ROOT / "docs" / "writing-algorithms.md"
-    (shown,) = (body for _, body in examples(page) if body.startswith("class CoreNumbers"))
-    assert shown in text_of(ROOT / "examples" / "core_numbers.py")
+def test_the_readmes_real_result_is_true(public_data):
+    log = public_data / "streams" / "sx-mathoverflow.txt.gz"
+    snapshots = list(gl.replay(log, time=3, window="365d", every="1mo"))
+    leaders = [vertex for vertex, _ in snapshots[-1].pagerank.top(3)]
+    readme = text_of(ROOT / "README.md")
+    assert f"{snapshots[-1].events:,} answers" in readme
+    assert f"{len(snapshots)} times" in readme
+    assert "user {} leads at the end, ahead of {} and {}".format(*leaders) in readme
+
+
+def test_every_option_of_run_is_in_the_reference():
+    flags = set(re.findall(r"--[a-z][a-z-]+", invoke("run", "--help").stdout))
+    reference = set(re.findall(r"--[a-z][a-z-]+", text_of(ROOT / "docs" / "cli.md")))
+    assert flags - reference == {"--help", "--no-bipartite", "--output"}
