@@ -1,6 +1,6 @@
 """The vertices with the highest values, ties by id."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,6 +18,9 @@ class Leaders(NamedTuple):
     ids: pa.Array
     values: Array
 
+    def pairs(self) -> list[tuple[Any, Any]]:
+        return list(zip(self.ids.to_pylist(), self.values.tolist(), strict=True))
+
 
 def leaders(backend: Backend, values: Array, ids: Array, k: int | None) -> Leaders:
     """The best `k`, or all for None. `values` are float64 or int64, on the backend."""
@@ -30,9 +33,13 @@ def leaders(backend: Backend, values: Array, ids: Array, k: int | None) -> Leade
         positions, values, keys = found
     else:
         positions, values, keys = _fetched(backend.xp.arange(0), values, keys)
-    ids = arrow.select(ids, positions) if text else arrow.from_numpy(keys)
-    order = arrow.ranking(values, ids, k)
-    return Leaders(positions[order], arrow.select(ids, order), values[order])
+    return best_of(positions, values, arrow.select(ids, positions) if text else keys, k)
+
+
+def best_of(positions: Array, values: Array, ids: Array, k: int | None) -> Leaders:
+    """Of a list on the host, whose ids are NumPy integers or Arrow text."""
+    order = arrow.ranking(values, arrow.as_arrow(ids), k)
+    return Leaders(positions[order], arrow.as_arrow(arrow.select(ids, order)), values[order])
 
 
 def _shortlist_ties(values: Array, keys: Array | None, k: int) -> Shortlist:

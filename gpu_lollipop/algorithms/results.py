@@ -115,8 +115,7 @@ class NumericResult(Result):
 
     def top(self, k: int = 10) -> list[tuple[Any, Any]]:
         """The highest `k` as (id, value)."""
-        best = self._leaders(checked_count(k))
-        return list(zip(best.ids.to_pylist(), best.values.tolist(), strict=True))
+        return self._leaders(checked_count(k)).pairs()
 
     def _leaders(self, k: int | None) -> Leaders:
         return leaders(self._vertices.backend, self._values, self._vertices.ids, k)

@@ -15,6 +15,7 @@ from gpu_lollipop.backend import select
 from gpu_lollipop.base import arrow
 from gpu_lollipop.base.arrays import Array, to_host
 from gpu_lollipop.base.errors import InputError
+from gpu_lollipop.engine.presence import Presence
 from gpu_lollipop.primitives.protocol import Backend
 
 # A dictionary of every id costs about as much as this many scans for one.
@@ -35,23 +36,28 @@ def ids_for_users(ids: Array) -> Array:
 
 
 class Vertices:
-    """`present` picks them from the store's `held` ids, and is None if it would pick all."""
+    """Those of the store's `held` ids that are present: all, if there is no window."""
 
-    def __init__(self, backend: Backend, held: Array, present: Array | None) -> None:
-        self.backend, self._held, self.present = backend, held, present
+    def __init__(self, backend: Backend, held: Array, presence: Presence | None) -> None:
+        self.backend, self.held, self.presence = backend, held, presence
         self._text = isinstance(held, pa.Array)
         self._scans = 0
 
     def __len__(self) -> int:
-        return len(self._held if self.present is None else self.present)
+        return len(self.held) if self.presence is None else self.presence.count
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _unpickled, (self.backend.name, self.ids)
 
+    @property
+    def present(self) -> Array | None:
+        """Their numbers in the store, or None if it has no others."""
+        return None if self.presence is None else self.presence.vertices
+
     @cached_property
     def ids(self) -> Array:
         """Integers on the backend, or Arrow text."""
-        return self._held if self.present is None else arrow.select(self._held, self.present)
+        return self.held if self.present is None else arrow.select(self.held, self.present)
 
     @cached_property
     def on_host(self) -> Array:
@@ -64,7 +70,7 @@ class Vertices:
 
     def of(self, column: Array) -> Array:
         """Their items in a column by the store's vertices. It may be a view."""
-        return column[: len(self._held)] if self.present is None else column[self.present]
+        return column[: len(self.held)] if self.present is None else column[self.present]
 
     def take(self, positions: Array) -> pa.Array:
         return self.pick(self.ids, positions)

@@ -26,6 +26,7 @@ from gpu_lollipop.engine.expiry import ExpiryQueue
 from gpu_lollipop.engine.ids import IntegerIds, TextIds
 from gpu_lollipop.engine.log import NO_TIME, Doomed, EdgeLog
 from gpu_lollipop.engine.pairs import PairIndex
+from gpu_lollipop.engine.presence import Census, Presence
 from gpu_lollipop.engine.team import ALONE, Team
 from gpu_lollipop.primitives.buffers import fetch, with_room
 from gpu_lollipop.primitives.layout import BOTH, IN, OUT, Batch, Edges, Rows, Screening
@@ -36,6 +37,8 @@ from gpu_lollipop.primitives.protocol import Backend
 RECLAIM_SHARE = 1 / 3
 # Below this many departures there is nothing worth reclaiming.
 FEWEST_RECLAIMED = 64
+# Following an edge waits for memory about as long as a pass takes over 64 vertices.
+SHORT_CUT_SHARE = 1 / 64
 
 # Undoes or finishes a change. It may be cut short and called again.
 type Repair = Callable[[], None]
@@ -71,7 +74,8 @@ class Store:
         self.log = EdgeLog(backend)
         # With a window: the latest add that named each vertex, or FOREVER if it was declared.
         self.last_seen = backend.xp.zeros(0, np.int64)
-        self._present: list[Array | None] = []  # the answer of `present`, while it holds
+        self._census = Census()
+        self._presence: Presence | None = None  # its answer, while that holds
         self._repair: Repair | None = None
         self._changing = False
         self._drop_indexes()
@@ -122,14 +126,21 @@ class Store:
             side, Adjacency(self.backend, side, beside="edge")
         )
 
+    def few(self, changes: int) -> bool:
+        """Whether this many edges or vertices are better followed than all vertices passed over."""
+        return self.short_cuts and changes <= SHORT_CUT_SHARE * self.ids.count
+
+    def presence(self) -> Presence | None:
+        """The vertices that the window has not passed; None if there is no window."""
+        if self._presence is None and self.clock.window is not None:
+            last_seen = self.last_seen[: self.ids.count]
+            self._presence = self._census.take(self.log, last_seen, self.clock.horizon, self.few)
+        return self._presence
+
     def present(self) -> Array | None:
-        """The vertices that the window has not passed; None when that is all of them."""
-        if self.clock.window is None:
-            return None
-        if not self._present:
-            present = (self.last_seen[: self.ids.count] > self.clock.horizon).nonzero()[0]
-            self._present = [None if len(present) == self.ids.count else present]
-        return self._present[0]
+        """Their numbers; None when that is all of them."""
+        presence = self.presence()
+        return None if presence is None else presence.vertices
 
     def renumbering(self, kept: Array) -> Array:
         """Each vertex's position in `kept`."""
@@ -162,6 +173,7 @@ class Store:
             vertices = self._number(ids, ids, None)
             if self.clock.window is None:
                 return lambda: None
+            self._census = Census()
             return partial(self.last_seen.__setitem__, vertices, FOREVER)
 
         self._change(prepare, self._undoing())
@@ -197,7 +209,7 @@ class Store:
 
     def _change(self, prepare: Callable[[], Repair], undo: Repair) -> None:
         try:
-            self._changing, self._repair, self._present = True, undo, []
+            self._changing, self._repair, self._presence = True, undo, None
             self._repair = prepare()
             self._repair()
             self._repair = None
@@ -316,7 +328,7 @@ class Store:
                     time=clock.finer_ticks(stored, time.digits)
                 )
             self.last_seen = clock.finer_ticks(self.last_seen, time.digits)
-            self._expiry = ExpiryQueue()
+            self._expiry, self._census = ExpiryQueue(), Census()
             self.clock = clock.finer(time.digits)
         if clock.now is None:
             self.clock = replace(self.clock, dates=time.dates)

@@ -456,7 +456,7 @@ class StreamGraph:
 
     def _vertices(self) -> Vertices:
         store = self._store
-        return Vertices(store.backend, store.ids.values, store.present())
+        return Vertices(store.backend, store.ids.values, store.presence())
 
     @property
     def _pagerank(self) -> PageRankTracker:

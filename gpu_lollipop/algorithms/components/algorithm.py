@@ -3,18 +3,27 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow.compute as pc
 
-from gpu_lollipop.algorithms.components.forest import Connectivity
+from gpu_lollipop.algorithms.components.forest import Connectivity, Partition
 from gpu_lollipop.algorithms.components.labels import Components
 from gpu_lollipop.algorithms.live_graph import LiveGraph
 from gpu_lollipop.algorithms.protocol import Algorithm, Finding, Tracker
 from gpu_lollipop.algorithms.vertices import Vertices
 from gpu_lollipop.base import arrow
 from gpu_lollipop.base.arrays import Array, to_host
+from gpu_lollipop.engine.log import Cursor, NetChange
 from gpu_lollipop.engine.store import Store
+
+if TYPE_CHECKING:
+    from gpu_lollipop.algorithms.components.following import Follower
+
+# Following a change, only to give it up, takes twice as long as the pass that must then be made. So
+# it is not tried again for this many solves.
+RESTS = 8
 
 
 @dataclass(frozen=True)
@@ -50,7 +59,37 @@ class WeakComponents(Algorithm):
 
 class _ComponentTracker(Tracker):
     def __init__(self, store: Store) -> None:
-        self._connectivity = Connectivity(store)
+        self._store, self._connectivity = store, Connectivity(store)
+        self._last: tuple[Cursor, int, Partition] | None = None  # with its number of vertices
+        self._follower: Follower | None = None
+        self._rests = 0
 
     def solve(self, name: str, vertices: Vertices) -> Components:
-        return Components(name, vertices, self._connectivity.solve(vertices.present))
+        log, count = self._store.log, self._store.ids.count
+        last, self._last, partition = self._last, None, None
+        if last:
+            cursor, known, earlier = last
+            change = log.since(cursor)
+            if (cursor, known) == (log.cursor, count):
+                partition = earlier
+            elif not change.restart and self._store.few(change.size(log) + count - known):
+                partition = self._followed(change, earlier)
+        if partition is None:
+            self._follower = None
+            partition = self._connectivity.solve()
+        self._last = log.cursor, count, partition
+        return Components(name, vertices, partition)
+
+    def _followed(self, change: NetChange, earlier: Partition) -> Partition | None:
+        if self._rests:
+            self._rests -= 1
+            return None
+        if self._follower is None:
+            # Here, so that a GPU graph never waits for Numba to load.
+            from gpu_lollipop.algorithms.components.following import Follower
+
+            roots = earlier.labelling().roots
+            self._follower = Follower(self._store, roots, self._connectivity.tree)
+        partition = self._follower.follow(change)
+        self._rests = 0 if partition else RESTS
+        return partition

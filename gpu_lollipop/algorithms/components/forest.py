@@ -6,6 +6,7 @@ of all but the largest. No vertex is asked whether it is still connected, so a c
 vouch for its own stale label.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from gpu_lollipop.engine.log import Cursor
 from gpu_lollipop.engine.store import Store
 from gpu_lollipop.primitives.buffers import unpacked, with_room
 from gpu_lollipop.primitives.layout import Forest, Fragments
+from gpu_lollipop.primitives.protocol import Backend
 
 # Repair reads both adjacencies, whose upkeep costs nearly a hundred times more per changed edge
 # than a fresh pass spends per edge. Past this share of the edges changed, the fresh pass wins.
@@ -22,12 +24,17 @@ MOST_REPAIRED_SHARE = 0.01
 SIGN_BIT = -(2**63)
 
 
-class Partition(NamedTuple):
-    roots: Array  # int32 per present vertex
-    sizes: Array  # int32, at each root
+class Labelling(NamedTuple):
+    roots: Array  # int32: the lowest vertex of each one's component
     smallest: Array | None  # the smallest integer id, at each root
+
+
+class Partition(NamedTuple):
+    """Of all the store's vertices."""
+
     components: int
     largest: int
+    labelling: Callable[[], Labelling]  # it may be called at any time, from any thread
 
 
 class Connectivity:
@@ -35,7 +42,12 @@ class Connectivity:
         self._store = store
         self._cursor: Cursor | None = None
 
-    def solve(self, present: Array | None) -> Partition:
+    @property
+    def tree(self) -> Array:
+        """`Forest.tree`, as the last solve left it."""
+        return unpacked(self._tree)
+
+    def solve(self) -> Partition:
         store, log = self._store, self._store.log
         change, self._cursor = log.since(self._cursor), None
         removed = len(change.died)
@@ -48,7 +60,7 @@ class Connectivity:
                 forest = self._repaired(forest, loose_ends)
         added = log.span(0 if fresh else change.first)
         store.backend.link_edges(forest, added.ends, added.alive)
-        partition = self._partition(forest, present)
+        partition = self._partition(forest)
         self._cursor = log.cursor
         return partition
 
@@ -75,20 +87,23 @@ class Connectivity:
         backend.rejoin(forest, Fragments(loose_ends, cut.parent, roots, sizes), adjacencies)
         return forest
 
-    def _partition(self, forest: Forest, present: Array | None) -> Partition:
-        xp, ids = self._store.backend.xp, self._store.ids
+    def _partition(self, forest: Forest) -> Partition:
+        backend, ids = self._store.backend, self._store.ids
         if not ids.count:
-            return Partition(forest.parent, forest.parent, ids.keys, 0, 0)
-        unsigned = not ids.text and ids.values.dtype == np.uint64
-        keys: Array = ids.keys ^ SIGN_BIT if unsigned else ids.keys  # type: ignore[operator]
-        roots, sizes = xp.empty_like(forest.parent), xp.zeros_like(forest.parent)
-        smallest: Array = None if keys is None else keys.copy()
-        figures = xp.empty(2, np.int64)
-        self._store.backend.summarize(forest.parent, keys, roots, sizes, smallest, figures)
+            return Partition(0, 0, lambda: Labelling(forest.parent, ids.keys))
+        figures = backend.xp.empty(2, np.int64)
+        labelling = summarized(backend, forest.parent, None if ids.text else ids.values, figures)
         count, largest = figures.tolist()
-        if unsigned:
-            smallest = (smallest ^ SIGN_BIT).view(np.uint64)
-        if present is not None:
-            # A vertex that has left is a component of its own until it is reclaimed.
-            roots, count = roots[present], count - (ids.count - len(present))
-        return Partition(roots, sizes, smallest, count, largest if count else 0)
+        return Partition(count, largest, lambda: labelling)
+
+
+def summarized(
+    backend: Backend, parent: Array, ids: Array | None, figures: Array | None
+) -> Labelling:
+    """Flattens `parent`. `ids` are None for text, and `figures` is as for `Backend.summarize`."""
+    unsigned = ids is not None and ids.dtype == np.uint64
+    keys: Array = ids.view(np.int64) ^ SIGN_BIT if ids is not None and unsigned else ids
+    roots, sizes = backend.xp.empty_like(parent), backend.xp.zeros_like(parent)
+    smallest: Array = None if keys is None else keys.copy()
+    backend.summarize(parent, keys, roots, sizes, smallest, figures)
+    return Labelling(roots, (smallest ^ SIGN_BIT).view(np.uint64) if unsigned else smallest)

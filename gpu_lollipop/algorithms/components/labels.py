@@ -1,5 +1,6 @@
 """The components' result."""
 
+from collections.abc import Callable
 from functools import cached_property
 from itertools import islice
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpu_lollipop.algorithms.components.forest import Partition
+from gpu_lollipop.algorithms.components.forest import Labelling, Partition
 from gpu_lollipop.algorithms.results import NOTEBOOK_ROWS, Result
 from gpu_lollipop.algorithms.vertices import Vertices, read_only
 from gpu_lollipop.base import arrow
@@ -18,18 +19,33 @@ from gpu_lollipop.base.notebook import html_table
 class Components(Result):
     """Weakly connected components, each labelled by its smallest id."""
 
+    _count: int
+    _largest: int
+    _label: Callable[[], Labelling]
+
     def __init__(self, name: str, vertices: Vertices, partition: Partition) -> None:
         super().__init__(name, vertices)
-        self._partition = partition
+        # One that has left is a component of its own until it is reclaimed.
+        count = partition.components - (len(vertices.held) - len(vertices))
+        largest = partition.largest if count else 0
+        vars(self).update(_count=count, _largest=largest, _label=partition.labelling)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_labelling": self._labelling, "_label": None}
+
+    @cached_property
+    def _labelling(self) -> Labelling:
+        roots, smallest = self._label()
+        return Labelling(self._vertices.of(roots), smallest)
 
     @property
     def count(self) -> int:
-        return self._partition.components
+        return self._count
 
     @property
     def largest(self) -> int:
         """The number of vertices in the biggest component."""
-        return self._partition.largest
+        return self._largest
 
     @property
     def labels(self) -> Array:
@@ -38,7 +54,7 @@ class Components(Result):
     @cached_property
     def roots(self) -> Array:
         """A number per vertex that is equal within a component, and cheaper than its label."""
-        return read_only(self._partition.roots)
+        return read_only(self._labelling.roots)
 
     def sizes(self) -> dict[Any, int]:
         """Each component's size by label, biggest first and ties by label."""
@@ -55,7 +71,7 @@ class Components(Result):
         return list(self._vertices.take(together).sort().to_pylist())
 
     def take(self, positions: Array) -> pa.Array:
-        roots, smallest = self._partition.roots, self._partition.smallest
+        roots, smallest = self._labelling
         if smallest is None:
             return arrow.repeating(self._vertices.ids, self._namesakes[positions])
         return arrow.as_arrow(smallest[roots[self._vertices.backend.upload(positions)]])
@@ -69,14 +85,14 @@ class Components(Result):
 
     @cached_property
     def _values(self) -> Array:
-        roots, smallest = self._partition.roots, self._partition.smallest
+        roots, smallest = self._labelling
         if smallest is None:
             return arrow.repeating(self._vertices.ids, self._namesakes)
         return module_of(roots).take(smallest, roots)
 
     @cached_property
     def _on_host(self) -> Array:
-        text = self._partition.smallest is None
+        text = self._labelling.smallest is None
         return read_only(self.vertices[self._namesakes] if text else self._values)
 
     def _value_at(self, position: int) -> Any:

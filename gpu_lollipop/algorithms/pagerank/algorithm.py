@@ -104,20 +104,20 @@ class PageRankTracker(Tracker):
         personalized = algorithm.personalization is not None
         scale = arguments.checked_scale(scale, personalized)
         tol = algorithm.tol if tol is None else arguments.checked_tol(tol)
-        solution = self.solver.solve(vertices.present, tol, on_round)
+        solution = self.solver.solve(vertices.presence, tol, on_round)
         return Ranks(name, vertices, solution, scale, algorithm.alpha, personalized)
 
     def explain(self, vertices: Vertices, vertex: Any, top: int | None) -> pa.Table:
         """Its in-neighbours' contributions to a vertex's score, and last the teleport's."""
-        store, (position, number) = self._store, vertices.locate(vertex)
-        solution = self.solver.solve(vertices.present, self.algorithm.tol, None)
+        store, (_, number) = self._store, vertices.locate(vertex)
+        solution = self.solver.solve(vertices.presence, self.algorithm.tol, None)
         sources = amounts = np.zeros(0, np.int64)
         if solution.seeds_present or self.algorithm.personalization is None:
             sources, amounts = inflows(
                 store.ranked().incoming(), self.solver.warm_start.sent, number
             )
         ids = vertices.pick(store.ids.values, sources)
-        return explanation(ids, amounts, int(solution.flow[position]), solution.total, top)
+        return explanation(ids, amounts, int(solution.flow.whole()[number]), solution.total, top)
 
     def state(self) -> State:
         start, count = self.solver.warm_start, self._store.ids.count

@@ -14,32 +14,52 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gpu_lollipop.algorithms.pagerank.bound import goal_for, tolerance_floor
+from gpu_lollipop.algorithms.contenders import Contenders
+from gpu_lollipop.algorithms.pagerank.bound import error_bound, goal_for, tolerance_floor
 from gpu_lollipop.algorithms.pagerank.descent import Descent, Round, WarmStart
+from gpu_lollipop.algorithms.pagerank.sums import Sums
 from gpu_lollipop.algorithms.pagerank.teleport import Shares, Teleport
 from gpu_lollipop.algorithms.pagerank.weights import OutWeights
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.base.errors import ToleranceError
 from gpu_lollipop.engine.log import Cursor
+from gpu_lollipop.engine.patched import Patched
+from gpu_lollipop.engine.presence import Presence
 from gpu_lollipop.engine.store import Ranked, Store
-from gpu_lollipop.primitives.buffers import with_room
-from gpu_lollipop.primitives.layout import BASE, ROUNDS, TALLY_LENGTH, TOTAL, VISITED, Flow
+from gpu_lollipop.primitives.buffers import distinct, packed, unpacked, with_room
+from gpu_lollipop.primitives.layout import (
+    BASE,
+    CONVERGED,
+    ROUNDS,
+    STATE,
+    TALLY_LENGTH,
+    TOTAL,
+    VISITED,
+    Flow,
+    Goal,
+)
+
+_NO_VERTICES = np.zeros(0, np.int32)
 
 
 class Solution(NamedTuple):
-    flow: Array  # int64 x of each present vertex
-    total: int
-    base: int
-    error_bound: float
-    rounds: int
-    edges_visited: int
-    seeds_present: int
+    flow: Patched  # int64 x of each of the store's vertices
+    total: int = 1
+    base: int = 1
+    error_bound: float = 0.0
+    rounds: int = 0
+    edges_visited: int = 0
+    seeds_present: int = 0
+    contenders: Contenders | None = None
 
 
 class _Answer(NamedTuple):
-    moment: tuple[Cursor, int]  # of the log, and the number of vertices held
-    present: Array | None
+    moment: tuple[object, ...]
+    presence: Presence | None
     tol: float
+    flow: Flow
+    shares: Shares
+    goal: Goal
     solution: Solution
 
 
@@ -50,51 +70,85 @@ class Solver:
         self._teleport = Teleport(store, seeds)
         self._cursor: Cursor | None = None
         self._last: _Answer | None = None
+        self._contenders = Contenders(store.backend)
         self.warm_start = WarmStart(*(store.backend.xp.zeros(0, np.int64) for _ in range(2)))
 
+    @property
+    def warm_start(self) -> WarmStart:
+        self._start.settled = self._settled.whole()
+        return self._start
+
+    @warm_start.setter
+    def warm_start(self, start: WarmStart) -> None:
+        self._last, self._start, self._settled = None, start, Patched(start.settled)
+
     def solve(
-        self, present: Array | None, tol: float, on_round: Callable[[Round], None] | None
+        self, presence: Presence | None, tol: float, on_round: Callable[[Round], None] | None
     ) -> Solution:
-        store, start = self._store, self.warm_start
-        vertices = store.ids.count if present is None else len(present)
-        if not vertices:
-            return Solution(start.settled[:0], 1, 1, 0.0, 0, 0, 0)
-        arcs = store.log.live * (1 if store.directed else 2)
+        store, held = self._store, self._store.ids.count
+        if not (vertices := held if presence is None else presence.count):
+            return self._zeros()
+        arcs = store.live * (1 if store.directed else 2)
+        self._check_floor(tol, vertices, arcs)
+        last, moment = self._last, (store.log.cursor.epoch, store.extent, held)
+        if last and last.moment == moment and last.tol <= tol and last.presence is presence:
+            return last.solution._replace(rounds=0, edges_visited=0)
+        self._last = None
+        flips = None if last is None else _flips(last.presence, presence)
+        sums = None if last is None or flips is None else self._sums_before(last, flips)
+        if (
+            shares := self._teleport.shares(presence, flips is not None and not len(flips))
+        ) is None:
+            return self._zeros()
+        ranked = store.ranked()
+        flow = self._catch_up(ranked, shares)
+        goal = goal_for(self._alpha, tol, vertices, 0 if flow.root_weight is None else arcs)
+        summed = sums is not None and sums.complete(flow, shares, goal)
+        if sums and summed and flow.tally[STATE] == CONVERGED:
+            self._settled, tally = self._settled.patched(sums.patches, held), flow.tally.tolist()
+        else:
+            present = presence.vertices if presence and on_round else None
+            descent = Descent(ranked, flow, shares, goal, arcs, present, on_round)
+            tally = self._descend(descent, shares, summed)
+        figures = tally[TOTAL], tally[BASE], error_bound(tally, goal), tally[ROUNDS], tally[VISITED]
+        contenders = self._contenders if store.short_cuts else None
+        solution = Solution(self._settled, *figures, shares.seeds, contenders)
+        self._last = _Answer(moment, presence, tol, flow, shares, goal, solution)
+        return solution
+
+    def _zeros(self) -> Solution:
+        return Solution(Patched(self._store.backend.xp.zeros(0, np.int64), self._store.ids.count))
+
+    def _check_floor(self, tol: float, vertices: int, arcs: int) -> None:
         if tol < (floor := tolerance_floor(vertices, arcs, self._alpha)):
             # Rounded up, so that asking for what the message says succeeds.
             shown = Context(2, ROUND_CEILING).create_decimal(floor)
             raise ToleranceError(f"tol={tol:g} is under this graph's floor of {float(shown):g}")
-        last, moment = self._last, (store.log.cursor, store.ids.count)
-        if last and last.moment == moment and last.tol <= tol and last.present is present:
-            return last.solution._replace(rounds=0, edges_visited=0)
-        self._last = None
-        if (shares := self._teleport.shares(present)) is None:
-            return Solution(store.backend.xp.zeros(vertices, np.int64), 1, 1, 0.0, 0, 0, 0)
-        ranked = store.ranked()
-        flow = self._catch_up(ranked, shares)
+
+    def _sums_before(self, last: _Answer, flips: Array) -> Sums | None:
+        """If the change since the last answer touches few vertices."""
+        store, known = self._store, len(last.flow.inflow)
+        log = store.ranked().log
+        change = log.since(self._cursor)
+        if change.restart or not store.few(change.size(log) + len(flips) + store.ids.count - known):
+            return None
+        removed = unpacked(packed(log.columns.ends)[change.died])
+        new = np.arange(known, store.ids.count, dtype=np.int32)
+        touched = distinct(np.concatenate([removed, log.span(change.first).ends, flips, new]))
+        return Sums(last.flow, last.shares, last.goal, touched)
+
+    def _descend(self, descent: Descent, shares: Shares, summed: bool) -> list[int]:
         # Pushes happen in place: if they are cut short, `inflow` must be summed again.
-        cursor, self._cursor = self._cursor, None
-        goal = goal_for(self._alpha, tol, vertices, 0 if flow.root_weight is None else arcs)
-        descent = Descent(ranked, flow, shares, goal, arcs, present, on_round)
-        descent.run(start)
-        tally = descent.tally
-        start.settled, start.base, start.seeded = descent.x(), tally[BASE], shares.seeded
+        start, cursor, self._cursor = self.warm_start, self._cursor, None
+        descent.run(start, summed)
+        start.settled, start.base, start.seeded = descent.x(), descent.tally[BASE], shares.seeded
+        self._settled, self._contenders = Patched(start.settled), Contenders(self._store.backend)
         self._cursor = cursor
-        solution = Solution(
-            start.settled if present is None else start.settled[present],
-            tally[TOTAL],
-            start.base,
-            descent.bound(),
-            tally[ROUNDS],
-            tally[VISITED],
-            shares.seeds,
-        )
-        self._last = _Answer(moment, present, tol, solution)
-        return solution
+        return descent.tally
 
     def _catch_up(self, store: Ranked, shares: Shares) -> Flow:
         """Bring `inflow` and `degree` up to date. Summing them afresh gives the same bits."""
-        start, vertices = self.warm_start, self._store.ids.count
+        start, vertices, team = self._start, self._store.ids.count, self._store.team
         backend, xp, log = store.backend, store.backend.xp, store.log
         change, self._cursor = log.since(self._cursor), None
         weighted = log.columns.weight is not None
@@ -120,11 +174,19 @@ class Solver:
         )
         added = log.span(change.first)
         removed = log.removed(change) if len(change.died) else log.span(0, 0)
-        if len(removed.alive):
+        if team.total(len(removed.alive)):
             backend.carry_edges(flow, removed, store.directed, -1)
         if weighted:
             flow = flow._replace(root_weight=self._out_weights.update(removed, added, flow.degree))
-        if len(added.alive):
+        if team.total(len(added.alive)):
             backend.carry_edges(flow, added, store.directed, 1)
         self._cursor = log.cursor
         return flow
+
+
+def _flips(before: Presence | None, after: Presence | None) -> Array | None:
+    """The vertices that came or went, if that is known."""
+    if before is None or after is None:
+        return _NO_VERTICES
+    flips = after.here.since(before.here)
+    return None if flips is None else flips.vertices
