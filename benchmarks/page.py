@@ -38,6 +38,8 @@ def setup(backend: str) -> str:
     del facts["backend"], facts["why"]
     if backend == "cpu":
         facts = {name: facts[name] for name in ("NumPy", "Numba", "PyArrow")}
+    else:
+        host = f"{facts.pop('device')} with {facts.pop('device memory')}, beside {host}"
     installed = {each.name.lower(): each.version for each in distributions() if each.name}
     facts = {"gpu-lollipop": __version__, "Python": platform.python_version()} | facts
     facts |= {name: installed.get(name.lower(), "") for name in _LIBRARIES[backend]}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import tracemalloc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -104,6 +105,7 @@ def _memory(bench: Bench) -> Iterator[Row]:
         # What remains without the graph is the input, which is not ours.
         inputs = last, batches
         del graph
+        gc.collect()
         per_edge = (np.mean(held) - in_use()) / live
     del inputs
     yield Row("Memory for each live edge", f"rmat {short(live)}", per_edge, "B")

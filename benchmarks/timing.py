@@ -8,6 +8,8 @@ from statistics import median
 from time import perf_counter
 from typing import NamedTuple
 
+from numba.core.event import install_timer
+
 # Work that takes longer than this is timed once: its noise is small beside it.
 LONG_SECONDS = 1.5
 # A child's peak memory starts from its parent's, so a small process stands in between.
@@ -31,9 +33,13 @@ def _device_idle() -> float:
 
 
 def seconds[Result](work: Callable[[], Result]) -> tuple[float, Result]:
-    began = _device_idle()
-    result = work()
-    return _device_idle() - began, result
+    """Less any compiling, which a machine does once, and which a rare loop may set off late."""
+    compiling: list[float] = []
+    with install_timer("numba:compile", compiling.append):
+        began = _device_idle()
+        result = work()
+        spent = _device_idle() - began
+    return spent - sum(compiling), result
 
 
 def median_seconds[Result](work: Callable[[], Result], repeats: int) -> tuple[float, Result]:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+import numba
 import numpy as np
 import pytest
 import typer
@@ -13,7 +14,7 @@ from benchmarks.__main__ import main
 from benchmarks.bench import Bench, Row
 from benchmarks.cases import LONG, PUBLISHED
 from benchmarks.problem import Edges, Problem, WrongAnswerError
-from benchmarks.timing import median_seconds
+from benchmarks.timing import median_seconds, seconds
 from gpu_lollipop.generating import generate
 
 TINY = 1e-6
@@ -176,6 +177,11 @@ def test_a_case_that_fails_does_not_stop_the_next(tmp_path, capfd):
         main(["once", "scratch"], scale=TINY, backend="cpu", stream=[tmp_path], peer=["scipy"])
     assert stopped.value.exit_code == 1
     assert re.search(r"scratch took \d+ s\s+Failed: once\.", capfd.readouterr().out)
+
+
+def test_compiling_is_not_timed(monkeypatch):
+    monkeypatch.setattr("benchmarks.timing.perf_counter", lambda: 0.0)
+    assert seconds(lambda: numba.njit(lambda: 1)())[0] < 0 == seconds(lambda: 1)[0]
 
 
 def test_the_last_result_of_the_repeats_is_kept():
