@@ -82,11 +82,14 @@ class Pair(NamedTuple):
 
 
 def plain(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.casefold())
+    name = name.casefold()
+    return name if name.isalnum() else re.sub(r"[\W_]+", "", name)
 
 
 def _role_name(name: str) -> str:
     """`plain`, without the types and id spaces of Neo4j's headers."""
+    if ":" not in name:
+        return plain(name)
     if end := re.search("(?i):(start|end)_id", name):
         return plain(end[0])
     return plain(re.sub("(?i):(?:int|long|float|double|datetime)$", "", name))
@@ -118,8 +121,8 @@ def time_like_columns(names: Sequence[str]) -> list[int]:
 
 def _stems(plains: Sequence[str], words: str) -> dict[str, list[int]]:
     """What is left of each name without one of the words, and the columns that leave it."""
-    found = defaultdict(list)
-    for word in words.split():
+    found, every = defaultdict(list), "".join(plains)
+    for word in filter(every.__contains__, words.split()):
         for index, name in enumerate(plains):
             for place in re.finditer(word, name) if word in name else ():
                 found[name[: place.start()] + name[place.end() :]].append(index)
@@ -128,7 +131,7 @@ def _stems(plains: Sequence[str], words: str) -> dict[str, list[int]]:
 
 def _marked(plains: Sequence[str], sources: str, targets: str) -> Iterator[Pair]:
     stems = _stems(plains, targets)
-    for stem, columns in _stems(plains, sources).items():
+    for stem, columns in _stems(plains, sources).items() if stems else ():
         for src, dst in product(columns, stems.get(stem, ())):
             if src != dst:
                 yield Pair(src, dst, sources, stem)
@@ -141,8 +144,8 @@ def _faint_pairs(plains: Sequence[str]) -> Iterator[Pair]:
             if _THING.fullmatch(pair.stem) and pair.stem not in longer:
                 yield pair
     for one, other in (*_PARTNERS, _TWO_SIDES):
-        ones, others = (_named_as(plains, words) for words in (one, other))
-        for ends in product(ones, others):
+        ones = _named_as(plains, one)
+        for ends in product(ones, ones and _named_as(plains, other)):
             yield Pair(min(ends), max(ends), one, "".join(plains[end] for end in ends))
     # One name twice, as in `Person.id|Person.id`. pandas adds `.1` to the second.
     things = [at for at, name in enumerate(plains) if name and _THING.fullmatch(name.rstrip("1"))]

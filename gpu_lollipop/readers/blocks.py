@@ -61,8 +61,8 @@ class Block(NamedTuple):
         data = b"\n".join(b"" if MARK in line else line for line in lines)
         return Block(data, self.first_line), marked
 
-    def head(self, lines: int) -> list[str]:
-        return [line.decode() for line in self.data.split(b"\n", lines)[:-1]]
+    def head(self, lines: int, characters: int | None = None) -> list[str]:
+        return [line.decode()[:characters] for line in self.data.split(b"\n", lines)[:-1]]
 
 
 def count_byte(data: bytes, byte: str) -> int:
@@ -70,7 +70,7 @@ def count_byte(data: bytes, byte: str) -> int:
 
 
 def block_of(lines: Iterable[str], first_line: int = 1) -> Block:
-    return Block("".join(f"{line}\n" for line in lines).encode(), first_line)
+    return Block("\n".join([*lines, ""]).encode(), first_line)
 
 
 def not_text(encoding: str | None, cause: str = "is not valid") -> str:

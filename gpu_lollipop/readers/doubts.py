@@ -41,6 +41,7 @@ _COMPACT_DATE = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d"
 _SPREADSHEET_MOMENT = r"4\d{4}[.,]\d+"  # the years 2009 to 2036
 _SPREADSHEET_DAY = r"[2-6]\d{4}(?:[.,]\d+)?"
 _UNIX_TIME = r"1\d{9}(?:\d{3})?"
+_COUNT = re.compile("[0-9]{1,19}")
 _COLUMN_NAME = re.compile(r"[\w(][\w .()/#%?:'-]*")
 _OR_SOURCE = f"or {Option('src', 1)} if it is the source"
 
@@ -49,6 +50,8 @@ def is_event_log(sample: list[list[str]]) -> bool:
     """Whether the rows are `a u v` and `d u v`, and not edges out of vertices named a and d."""
     rows = [row for row in sample if len(row) >= 3]
     if 2 * len(rows) < len(sample) or not rows:
+        return False
+    if all(row[0].isdigit() for row in rows):
         return False
     second, third = (sum(bool(VALUE.fullmatch(row[i])) for row in rows) for i in (1, 2))
     words = {*OP_WORDS, "+1"} - (set() if second else {"c", "r"})  # among names, those are names
@@ -66,7 +69,7 @@ def _starts_with_time(sample: list[list[str]]) -> bool:
         return False
     if all(DATE.fullmatch(row[0]) for row in sample):
         return True
-    if len(sample) < FEWEST_ROWS or not all(re.fullmatch(r"[0-9]{1,19}", row[0]) for row in sample):
+    if len(sample) < FEWEST_ROWS or not all(_COUNT.fullmatch(row[0]) for row in sample):
         return False
     first = [int(row[0]) for row in sample]
     sources, targets, thirds = ({row[index] for row in sample} for index in range(3))
@@ -92,7 +95,7 @@ def check_sample(layout: TextLayout, reading: Reading) -> None:
         return [row[index] for row in layout.sample if index < len(row) and row[index]]
 
     def all_match(role: str, pattern: str) -> bool:
-        return bool(cells(role)) and all(re.fullmatch(pattern, cell) for cell in cells(role))
+        return bool(cells(role)) and all(map(re.compile(pattern).fullmatch, cells(role)))
 
     if first_column_is_default(reading) and _starts_with_time(layout.sample):
         raise reading.error(
@@ -100,9 +103,9 @@ def check_sample(layout: TextLayout, reading: Reading) -> None:
             f"column 1 looks like a time; say {Option('time', 1)}, {_OR_SOURCE}",
         )
     for role, other in (("src", "dst"), ("dst", "src")):
-        unlike = cells(other) and not re.search("[.,]", "".join(cells(other)))
-        whole = all_match(role, WHOLE_FLOAT)
-        if not options.text_ids and unlike and not whole and all_match(role, DECIMAL):
+        if options.text_ids or not all_match(role, DECIMAL) or all_match(role, WHOLE_FLOAT):
+            continue
+        if cells(other) and not re.search("[.,]", "".join(cells(other))):
             raise reading.error(
                 layout.data_line,
                 f"{role} holds decimals such as {quote(cells(role)[0])} and {other} does not; "

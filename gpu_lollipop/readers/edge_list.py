@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import chain
 
 import numpy as np
 import pyarrow.compute as pc
@@ -26,7 +27,7 @@ from gpu_lollipop.readers.fields import (
     split_numbers,
     split_regular,
 )
-from gpu_lollipop.readers.layout import VALUE, TextLayout, find_layout, widened_header
+from gpu_lollipop.readers.layout import VALUE, TextLayout, are_values, find_layout, widened_header
 from gpu_lollipop.readers.options import WHITESPACE
 from gpu_lollipop.readers.other_shapes import BLANKS_IN_IDS, check_third_column, refuse_other_shapes
 from gpu_lollipop.readers.reading import COMMENT, LineParser, Part, Reading
@@ -84,7 +85,7 @@ class EdgeList:
             check_third_column(layout, reading)
         # Ragged rows may be an adjacency list, unless something says that they are edges.
         self._ragged = not named and ("op" in reading.roles or options.format is not None)
-        self._text_first = not all(VALUE.fullmatch(row[0]) for row in layout.sample) and not logged
+        self._text_first = not are_values([row[0] for row in layout.sample]) and not logged
         reading.on_device = self._convert.is_direct and device.can_decode(reading)
         self._all_numbers = self._may_skip_text()
 
@@ -116,11 +117,10 @@ class EdgeList:
         return (
             self._convert.is_direct
             and max(wanted) < self._width
-            and "op" not in reading.roles
             and not (reading.options.text_ids or reading.options.time_format)
             and layout.delimiter in ",\t" + WHITESPACE  # among semicolons, 1234 bears on 1.234
             and not all(reading.names[index].isdigit() for index in wanted)  # it may come again
-            and all(cell.isdigit() for row in layout.sample for cell in row)
+            and all(map(str.isdigit, chain.from_iterable(layout.sample)))
         )
 
     def _read_konect_header(self, width: int) -> dict[str, int] | None:
@@ -196,6 +196,8 @@ class EdgeList:
         if not (columns := split_numbers(block, self._layout.delimiter, self._width)):
             self._all_numbers = False  # or every block might be parsed twice
             return None
+        if (op := self._reading.roles.get("op")) is not None and pc.max(columns[op]).as_py() > 1:
+            return None  # an error, which quotes the text
         lines = range(block.first_line, block.first_line + len(columns[0]))
         return CellRows({index: columns[index] for index in self._convert.wanted}, lines)
 

@@ -49,7 +49,7 @@ class MissingCells:
         if not has_nulls and reading.options.ids != "exact":
             self._missing += NULLS
             rest = set(first_cells) - {"", *self._missing, *NULLS_OR_NAMES}
-            if rest and all(map(_NO_NAME.fullmatch, rest)):
+            if rest and (all(map(str.isdecimal, rest)) or all(map(_NO_NAME.fullmatch, rest))):
                 self._missing += NULLS_OR_NAMES
             elif not reading.options.missing:
                 countries = rest and all(re.fullmatch("[A-Z]{2}", cell) for cell in rest)
@@ -57,7 +57,8 @@ class MissingCells:
         words = [word.encode() for word in self._missing + self._doubtful if word]
         self._longest = max(map(len, words), default=0)
         self._lowest = min((max(word) for word in words), default=256)
-        self._starts = np.isin(np.arange(256), [word[0] for word in words])
+        self._starts = np.zeros(256, bool)
+        self._starts[[word[0] for word in words]] = True
 
     def __call__(self, column: Array, places: Array) -> Array:
         if not arrow.is_text(column):

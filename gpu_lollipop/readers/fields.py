@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,13 @@ class Fields:
         start = self.starts[index]
         return list(self.values[start : start + self.counts[index]].to_pylist())
 
+    def as_lists(self, most: int) -> list[list[str]]:
+        """The first `most` fields of each row."""
+        counts = np.minimum(self.counts, most)
+        places = Fields(self.values, self.starts, counts, self.lines).spread()[1]
+        cells, ends = arrow.select(self.values, places).to_pylist(), counts.cumsum().tolist()
+        return [cells[start:end] for start, end in pairwise([0, *ends])]
+
     def spread(self, skip: int = 0, step: int = 1) -> tuple[Array, Array]:
         """The row and the position in `values` of every `step`th field past the first `skip`."""
         counts = np.maximum(self.counts - skip + step - 1, 0) // step
@@ -74,7 +82,7 @@ class Fields:
 def lines_of(block: Block) -> tuple[Array, Array]:
     """Each line with its line feed, and its number."""
     ends = np.flatnonzero(np.frombuffer(block.data, np.uint8) == ord("\n")) + 1
-    return arrow.from_bytes(block.data, np.r_[0, ends]), np.arange(len(ends)) + block.first_line
+    return arrow.from_bytes(block.data, np.append(0, ends)), np.arange(len(ends)) + block.first_line
 
 
 def split(
@@ -89,8 +97,8 @@ def split(
         pieces[1::2] = [b"\0%d" % index for index in range(len(quoted))]
         block = Block(b"".join(pieces), block.first_line)
     texts, lines = lines_of(block)
-    unquoted = pc.replace_substring(arrow.strings([q.decode() for q in quoted]), '""', '"')
     if quoted:
+        unquoted = pc.replace_substring(arrow.strings([q.decode() for q in quoted]), '""', '"')
         inner = np.r_[0, np.cumsum(arrow.to_numpy(pc.count_substring(unquoted, "\n")))]
         held = arrow.to_numpy(pc.count_substring(texts, "\0"))
         lines = lines + inner[np.cumsum(held) - held]
@@ -113,7 +121,7 @@ def split(
         values = rows.values
     else:
         rows = pc.split_pattern(texts, delimiter)
-        values = pc.utf8_trim(rows.values, _PADDING)
+        values = arrow.trimmed(rows.values, _PADDING)
     bounds = arrow.to_numpy(rows.offsets).astype(np.int64)
     fields = Fields(values, bounds[:-1], np.diff(bounds), lines)
     if reading and b'"' in block.data and delimiter != "\t":  # TSV need not escape its quotes

@@ -12,7 +12,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 from urllib.parse import unquote
@@ -34,11 +34,11 @@ class File:
     open_raw: Callable[[], AbstractContextManager[Any]]
     path: str | None = None  # if it is a file of its own on this machine
 
-    @property
+    @cached_property
     def compression(self) -> Compression | None:
         return compression_of(self.name)
 
-    @property
+    @cached_property
     def plain_name(self) -> str:
         return plain_name(self.name)
 

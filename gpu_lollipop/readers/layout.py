@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import re
 from collections import Counter
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import filterfalse, islice
 
-import numpy as np
-
-from gpu_lollipop.base import arrow
 from gpu_lollipop.base.wording import Option
 from gpu_lollipop.data.cells import SAMPLE_ROWS, quote
 from gpu_lollipop.data.dates import DATE
@@ -17,7 +15,7 @@ from gpu_lollipop.data.names import endpoint_pairs, plain, usual_columns
 from gpu_lollipop.data.operations import OP_WORDS
 from gpu_lollipop.data.roles import NO_COLUMN
 from gpu_lollipop.readers.blocks import Block, block_of
-from gpu_lollipop.readers.fields import COMMENT_LINE, SPACED_COMMENT_LINE, Fields, split
+from gpu_lollipop.readers.fields import COMMENT_LINE, SPACED_COMMENT_LINE, split
 from gpu_lollipop.readers.options import WHITESPACE
 from gpu_lollipop.readers.reading import Reading
 
@@ -27,6 +25,8 @@ MOST_COLUMNS = 10_000
 TITLE_ROWS = 10  # how far down a header is looked for
 _NUMBER = r"[+-]?[.,]?\d[\d.,]*(?:[eE][+-]?\d+)?"
 VALUE = re.compile(f"{_NUMBER}|{DATE.pattern}|0x[0-9a-fA-F]+")
+_DIGITS = re.compile(r"\d+")
+_COMMENT = re.compile(COMMENT_LINE)
 # A cell that a wrong delimiter has left holding several fields.
 _SEVERAL_FIELDS = re.compile(rf"(?:[ad+-]|{_NUMBER})\s+{_NUMBER}(?:\s.*)?")
 
@@ -46,25 +46,40 @@ class TextLayout:
 
 
 def is_comment(line: str) -> bool:
-    return not line.strip() or bool(re.fullmatch(COMMENT_LINE, line.strip()))
+    return not line.strip() or bool(_COMMENT.fullmatch(line.strip()))
 
 
 def sample_of(block: Block) -> list[str]:
     """The leading comments and the first rows."""
     leading = re.match(rb"(?:[ \t]*(?:(?:[#%]|//).*)?\n)*+", block.data)
     comments = min(leading[0].count(b"\n") if leading else 0, MOST_LEADING_COMMENTS)
-    return [line[:SAMPLE_CHARACTERS] for line in block.head(comments + SAMPLE_ROWS)]
+    return block.head(comments + SAMPLE_ROWS, SAMPLE_CHARACTERS)
 
 
-def _rows(lines: list[str], delimiter: str, comment: str = COMMENT_LINE) -> dict[int, list[str]]:
-    """Each row that holds anything, by its position among the lines."""
-    block = block_of(lines, 0)
-    fields = split(block, delimiter, comment=comment)
-    cells, counts = fields.values, np.minimum(fields.counts, MOST_COLUMNS + 1)
-    places = Fields(cells, fields.starts, counts, fields.lines).spread()[1]
-    texts = iter(arrow.select(cells, places).to_pylist())
-    rows = (list(islice(texts, count)) for count in counts.tolist())
-    return {line: row for line, row in zip(fields.lines.tolist(), rows, strict=True) if any(row)}
+type Rows = dict[int, list[str]]
+
+
+class _Lines(list[str]):
+    """An input's first lines, which are split in each way only once."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        super().__init__(lines)
+        self._marked = any(mark in "".join(self) for mark in "#%/")
+        self._splits: dict[tuple[str, str], Rows] = {}
+
+    def rows(self, delimiter: str, comment: str = COMMENT_LINE) -> Rows:
+        """Each row that holds anything, by its position among the lines."""
+        way = delimiter, comment * self._marked
+        if way not in self._splits:
+            fields = split(block_of(self, 0), delimiter, comment=comment)
+            rows = zip(fields.lines.tolist(), fields.as_lists(MOST_COLUMNS + 1), strict=True)
+            self._splits[way] = {line: row for line, row in rows if any(row)}
+        return self._splits[way]
+
+
+def are_values(cells: Collection[str]) -> bool:
+    """Whether all are numbers or dates."""
+    return all(map(str.isdecimal, cells)) or all(map(VALUE.fullmatch, cells))
 
 
 def _usual_width(rows: list[list[str]]) -> int:
@@ -72,16 +87,18 @@ def _usual_width(rows: list[list[str]]) -> int:
 
 
 def find_delimiter(lines: list[str]) -> str:
-    text = "".join(lines)
+    lines, text = lines if isinstance(lines, _Lines) else _Lines(lines), "".join(lines)
+    spaced = '"' in text or re.search(r"\s", text)  # a quoted field may hold a line break
     for delimiter in "\t;,|":
         if delimiter not in text:
             continue
-        rows = list(_rows(lines, delimiter).values())
+        rows = list(lines.rows(delimiter).values())
         cut = [row for row in rows if len(row) > 1]
         # Title rows need not hold the delimiter, so a short file is judged by its end as well.
         if not cut or (2 * len(cut) <= len(rows) and min(map(len, rows[-2:])) < 2):
             continue
-        if 2 * sum(any(map(_SEVERAL_FIELDS.fullmatch, row[:2])) for row in cut) >= len(cut):
+        several = (any(map(_SEVERAL_FIELDS.fullmatch, row[:2])) for row in cut)
+        if spaced and 2 * sum(several) >= len(cut):
             continue
         if delimiter in ";\t" and len(cut) < len(rows) and _splits_all(lines, ","):
             continue
@@ -93,14 +110,14 @@ def find_delimiter(lines: list[str]) -> str:
     return WHITESPACE
 
 
-def _splits_all(lines: list[str], delimiter: str) -> bool:
-    widths = {len(row) for row in _rows(lines, delimiter).values()}
+def _splits_all(lines: _Lines, delimiter: str) -> bool:
+    widths = {len(row) for row in lines.rows(delimiter).values()}
     return len(widths) == 1 and widths != {1}
 
 
-def _tabs_are_spacing(tabbed: list[list[str]], lines: list[str]) -> bool:
+def _tabs_are_spacing(tabbed: list[list[str]], lines: _Lines) -> bool:
     """Whether runs of blanks give an even table where single tabs give gaps or a ragged one."""
-    spaced = list(_rows(lines, WHITESPACE).values())
+    spaced = list(lines.rows(WHITESPACE).values())
     if len(set(map(len, spaced))) > 1 or len(spaced[0]) < 2:
         return False
     return len(set(map(len, tabbed))) > 1 or not all(row[0] and row[1] for row in tabbed)
@@ -111,6 +128,7 @@ def find_layout(block: Block, reading: Reading) -> TextLayout:
     delimiter = reading.options.delimiter
     if lines and (excel := re.fullmatch(r'"?sep=([\t -~])"?', lines[0])):
         delimiter, lines[0] = delimiter or excel[1], ""
+    lines = _Lines(lines)
     if zeek := next((line for line in lines if line.startswith("#fields\t")), None):
         return _zeek_layout(block, lines, zeek.split("\t")[1:], reading)
     delimiter, rows = _top_rows(lines, delimiter)
@@ -144,18 +162,18 @@ def find_layout(block: Block, reading: Reading) -> TextLayout:
     sample = [row for line, row in rows.items() if line >= start]
 
     comment = COMMENT_LINE
-    numbered = sample and all(VALUE.fullmatch(row[0]) for row in sample)
+    numbered = sample and are_values([row[0] for row in sample])
     if (delimiter != WHITESPACE and not numbered) or reading.options.ids == "exact":
         # A delimited row such as `#python,alice` is an edge, even as the first.
         comment = SPACED_COMMENT_LINE
-        for line, row in reversed(_rows(lines[:start], delimiter, comment).items()):
+        for line, row in reversed(_Lines(lines[:start]).rows(delimiter, comment).items()):
             if has_header or titles or len(row) != width:
                 break
             start, sample = line, [row, *sample]
     data_line = block.first_line + start
     if has_header and comment == SPACED_COMMENT_LINE:
-        sample = [row for line, row in _rows(lines, delimiter, comment).items() if line >= start]
-    tabbed = any("\t" in line for line in lines[start:])
+        sample = [row for line, row in lines.rows(delimiter, comment).items() if line >= start]
+    tabbed = "\t" in "".join(lines[start:])
     return TextLayout(
         delimiter,
         comments,
@@ -170,24 +188,24 @@ def find_layout(block: Block, reading: Reading) -> TextLayout:
     )
 
 
-def _top_rows(lines: list[str], delimiter: str | None) -> tuple[str, dict[int, list[str]]]:
+def _top_rows(lines: _Lines, delimiter: str | None) -> tuple[str, Rows]:
     """The delimiter and the rows. If all below the header start like `#python`, they are rows."""
-    plain_lines = [line for line in lines if not is_comment(line)]
+    plain_lines = list(islice(filterfalse(is_comment, lines), 2))
     headed = len(plain_lines) == 1 and not re.search(r"\d", plain_lines[0])
     if (headed or not plain_lines) and not _commented_header(lines[:1], ",", 0):
         unmarked = [re.sub(r"^[#%](?=\w)", "", line) for line in lines]
         found = delimiter or find_delimiter(unmarked)
-        rows = _rows(lines, found, SPACED_COMMENT_LINE)
+        rows = lines.rows(found, SPACED_COMMENT_LINE)
         widths = set(map(len, rows.values()))
         if len(widths) == 1 and widths != {1} and (found != WHITESPACE or not headed):
             return found, rows
     delimiter = delimiter or find_delimiter(lines)
-    return delimiter, _rows(lines, delimiter)
+    return delimiter, lines.rows(delimiter)
 
 
-def _zeek_layout(block: Block, lines: list[str], names: list[str], reading: Reading) -> TextLayout:
+def _zeek_layout(block: Block, lines: _Lines, names: list[str], reading: Reading) -> TextLayout:
     reading.options = replace(reading.options, missing=(*reading.options.missing, "-"))
-    rows = _rows(lines, "\t")
+    rows = lines.rows("\t")
     start, sample = block.first_line + min(rows, default=len(lines)), list(rows.values())
     return TextLayout("\t", [], COMMENT_LINE, names, True, False, start, sample, [], True)
 
@@ -228,7 +246,7 @@ def widened_header(layout: TextLayout, block: Block, reading: Reading) -> list[s
 
 def shape_of(cell: str) -> str:
     """What `user1` and `user27` have in common."""
-    return re.sub(r"\d+", "0", cell)
+    return _DIGITS.sub("0", cell)
 
 
 def _names_endpoints(row: list[str], below: list[list[str]]) -> tuple[bool, bool]:
@@ -236,6 +254,8 @@ def _names_endpoints(row: list[str], below: list[list[str]]) -> tuple[bool, bool
     pairs = [(pair, (row[pair.src], row[pair.dst])) for pair in endpoint_pairs(row)]
     if clear := [names for pair, names in pairs if pair.clear]:
         return True, any(min(len(plain(name)) for name in names) > 1 for names in clear)
+    if not pairs:
+        return False, False
     shapes = {shape_of(cell) for other in below for cell in other}
     unlike = (
         all(len(plain(n)) > 1 and shape_of(n) not in shapes for n in names) for _, names in pairs
@@ -250,12 +270,12 @@ def spells_out_ends(row: list[str]) -> bool:
 
 def _heads_index(row: list[str], below: list[list[str]]) -> bool:
     """Whether a row is a frame's header, with no name above the numbers of the rows."""
-    if not below or not all(other[0].isdigit() for other in below):
-        return False
     names = row if row[0] else row[1:]
-    words = all(names) and not any(map(VALUE.fullmatch, names))
-    if len(names) < 2 or len(below[0]) != len(names) + 1:
+    if not below or len(names) < 2 or len(below[0]) != len(names) + 1:
         return False
+    if not all(other[0].isdigit() for other in below):
+        return False
+    words = all(names) and not any(map(VALUE.fullmatch, names))
     if row[0]:  # R leaves no gap for it
         return words and _is_counted(below)
     return words or names == [str(n) for n in range(len(names))]
@@ -265,9 +285,7 @@ def _is_counted(rows: list[list[str]]) -> bool:
     return len(rows) > 1 and all(row[0] == str(n) for n, row in enumerate(rows, 1))
 
 
-def _find_header(
-    rows: dict[int, list[str]], width: int, delimiter: str, reading: Reading
-) -> int | None:
+def _find_header(rows: Rows, width: int, delimiter: str, reading: Reading) -> int | None:
     """The line of the header: a row of familiar names, or failing that of any above values."""
     options = reading.options
     if options.header is False or not rows:
@@ -285,17 +303,21 @@ def _find_header(
             return line
         if VALUE.fullmatch(row[0]) and len(row) >= width:
             break
-        # In `u v` above `v w`, and in `u v 2.5`, the names are ids.
-        others = (other[:3] for other in below if other != row)
-        recurs = any(cell and cell in other for other in others for cell in row[:2])
+        if sum(not cell.isdecimal() for cell in row) < 2 <= filled:  # too few to name two ends
+            continue
         named, spelled_out = _names_endpoints(row, below)
+        # In `u v` above `v w`, and in `u v 2.5`, the names are ids.
         if filled < 2 or (not spelled_out and any(map(VALUE.fullmatch, row))):
             continue
-        if recurs and not spelled_out and not (named and _heads_values(row, below)):
+        others = (other[:3] for other in below if other != row)
+        recurs = (cell and cell in other for other in others for cell in row[:2])
+        if not spelled_out and any(recurs) and not (named and _heads_values(row, below)):
             continue
         alike = [other for other in above if sum(map(bool, other)) >= filled]
+        if named and not alike:
+            return line
         heads = _heads_values(row, below)
-        if named and (heads or not alike):
+        if named and heads:
             return line
         above_ids = all(VALUE.fullmatch(other[0]) for other in below)
         edges_above = any(any(map(VALUE.fullmatch, other)) for other in alike)
@@ -325,7 +347,7 @@ def _is_title(row: list[str], width: int) -> bool:
     return len(row) == 1 < width or (len(row) > 2 and not any(row[1:]))
 
 
-def _after_titles(rows: dict[int, list[str]], width: int, first: int) -> int:
+def _after_titles(rows: Rows, width: int, first: int) -> int:
     """The first row that is no title: a single cell, or prose above rows of numbers."""
     listed = list(rows.values())
     numeric = 2 * sum(bool(VALUE.fullmatch(row[0])) for row in listed) > len(listed)
@@ -339,7 +361,7 @@ def _after_titles(rows: dict[int, list[str]], width: int, first: int) -> int:
 def _commented_header(comments: list[str], delimiter: str, width: int) -> list[str] | None:
     """The names in a last comment such as `# FromNodeId ToNodeId`."""
     for separator in (delimiter, WHITESPACE) if comments else ():
-        for row in _rows([comments[-1].lstrip("#%/ ")], separator).values():
+        for row in _Lines([comments[-1].lstrip("#%/ ")]).rows(separator).values():
             if width in (0, len(row)) and _names_endpoints(row, [["0"]] * bool(width))[0]:
                 return row
     return None

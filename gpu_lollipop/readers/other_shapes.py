@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
+from itertools import chain
 
 from gpu_lollipop.base.wording import Option
 from gpu_lollipop.data.cells import SAMPLE_ROWS, quote
-from gpu_lollipop.readers.layout import TITLE_ROWS, VALUE, TextLayout
+from gpu_lollipop.readers.layout import TITLE_ROWS, VALUE, TextLayout, are_values
 from gpu_lollipop.readers.options import WHITESPACE
 from gpu_lollipop.readers.reading import Reading
 
@@ -68,6 +69,8 @@ def _brackets(layout: TextLayout) -> str | None:
 
 
 def _arrows(layout: TextLayout) -> str | None:
+    if all(map(str.isalnum, chain.from_iterable(layout.sample))):
+        return None
     blanks = layout.delimiter == WHITESPACE
     # Further along, an arrow may be a remark on an edge.
     starts = [" ".join(row[: 2 + blanks * (not VALUE.fullmatch(row[0]))]) for row in layout.sample]
@@ -85,7 +88,7 @@ def check_third_column(layout: TextLayout, reading: Reading) -> None:
     if any(len(row) < 3 for row in layout.sample):
         return
     first, second, third = ({row[at] for row in layout.sample} for at in range(3))
-    numeric = [all(map(VALUE.fullmatch, cells - {""})) for cells in (first, second, third)]
+    numeric = [are_values(cells - {""}) for cells in (first, second, third)]
     linked = bool(first & second)
     if linked or numeric[1] or numeric[0] != numeric[2] or second & third:
         is_relation = False
