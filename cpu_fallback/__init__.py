@@ -10,6 +10,7 @@ from gpu_lollipop.cpu_fallback.components import cut_forest, link_edges, rejoin,
 from gpu_lollipop.cpu_fallback.extrapolation import correlate, propose_blend
 from gpu_lollipop.cpu_fallback.frontier import narrow_steps, push, select_frontier
 from gpu_lollipop.cpu_fallback.ids import find_ids, index_ids, number_ids
+from gpu_lollipop.cpu_fallback.leaders import shortlist
 from gpu_lollipop.cpu_fallback.matching import carry_pairs, match_events
 from gpu_lollipop.cpu_fallback.pagerank import carry_edges, measure, pull, wide_rounds
 from gpu_lollipop.cpu_fallback.rows import (
@@ -22,7 +23,6 @@ from gpu_lollipop.cpu_fallback.rows import (
 )
 from gpu_lollipop.cpu_fallback.store import kill_edges, screen_events, stage_edges, stamp_vertices
 from gpu_lollipop.cpu_fallback.weights import weigh_edges, weigh_rows
-from gpu_lollipop.primitives.layout import Shortlist
 
 if TYPE_CHECKING:
     from gpu_lollipop.cpu_fallback.colours import colour_all, recolour
@@ -88,11 +88,6 @@ xp: Any = numpy
 
 def upload(array: Array) -> Array:
     return to_host(array)
-
-
-def shortlist(values: Array, ids: Array | None, k: int) -> Shortlist:
-    positions = numpy.flatnonzero(values >= numpy.partition(values, -k)[-k])
-    return positions, values[positions], None if ids is None else ids[positions]
 
 
 def __getattr__(loop: str) -> Any:
