@@ -52,6 +52,8 @@ from gpu_lollipop.primitives.layout import (
 
 # Entries between a prefetch and its use, in a pool that is mostly read in order.
 READ_AHEAD = 256
+# Entries of the pool for each vertex, slack included, under which most rows are one group.
+SHORT_ROW = 3 * ROW_ALIGN
 _NO_ROWS = np.zeros(0, np.int64), np.zeros(0, np.int32), np.zeros(0, np.uint32)
 
 type State = tuple[Array, Array, Array, Array, Array]  # of a flow: all that is never None
@@ -94,23 +96,36 @@ def carry_edges(flow: Flow, edges: Edges, directed: bool, sign: int) -> None:
 
 
 @helper
-def _row_sum(begin: Array, end: Array, entries: Array, weights: Array | None, step: Array) -> int:
-    """Reads whole groups of four: the holes that pad a row add nothing."""
+def _group_sum(first: Array, entries: Array, weights: Array | None, step: Array) -> int:
+    """Over four entries: the holes that pad a row add nothing."""
     total = 0
-    while begin < end:
-        prefetch(entries, begin + index(READ_AHEAD))
+    for offset in range(ROW_ALIGN):
+        at = first + index(offset)
+        if weights is None:
+            total += unpack_step(step[entries[at]])
+        else:
+            total += carried(weights[at], step[entries[at]])
+    return total
+
+
+@helper
+def _prefetch_group(first: Array, entries: Array, step: Array) -> None:
+    for offset in range(ROW_ALIGN):
+        prefetch(step, entries[first + index(offset)])
+
+
+@helper
+def _row_sum(at: Array, end: Array, entries: Array, weights: Array | None, step: Array) -> int:
+    total = 0
+    while at < end:
+        prefetch(entries, at + index(READ_AHEAD))
         if weights is not None:
-            prefetch(weights, begin + index(READ_AHEAD))
-        soon = min(begin + index(8 * AHEAD), index(len(entries) - ROW_ALIGN))
-        for offset in range(ROW_ALIGN):
-            at = begin + index(offset)
-            if weights is None:
-                total += unpack_step(step[entries[at]])
-            else:
-                # Four times the size of packed steps, these do not stay in cache.
-                prefetch(step, entries[soon + index(offset)])
-                total += carried(weights[at], step[entries[at]])
-        begin += index(ROW_ALIGN)
+            prefetch(weights, at + index(READ_AHEAD))
+            # Four times the size of packed steps, these do not stay in cache.
+            soon = min(at + index(8 * AHEAD), index(len(entries) - ROW_ALIGN))
+            _prefetch_group(soon, entries, step)
+        total += _group_sum(at, entries, weights, step)
+        at += index(ROW_ALIGN)
     return total
 
 
@@ -119,14 +134,22 @@ def _pull(
     first: int, stop: int, inflow: Array, step: Array, rows: Walked, weights: Array | None
 ) -> None:
     start, size, entries = rows
+    last, last_group = index(len(inflow) - 1), index(len(entries) - ROW_ALIGN)
+    if weights is not None or not ROW_ALIGN <= len(entries) < SHORT_ROW * len(inflow):
+        for vertex in range(index(first), index(stop)):
+            prefetch(entries, start[min(vertex + index(AHEAD), last)])
+            at = index(start[vertex])
+            pulled = _row_sum(at, at + index(size[vertex]), entries, weights, step)
+            inflow[vertex] = inflow[vertex] + pulled if weights is None else pulled
+        return
+    # For short rows: read ahead by row, and take the first group with no branch to mispredict.
     for vertex in range(index(first), index(stop)):
-        prefetch(entries, start[min(vertex + index(AHEAD), index(stop - 1))])
-        begin = index(start[vertex])
-        pulled = _row_sum(begin, begin + index(size[vertex]), entries, weights, step)
-        if weights is None:
-            inflow[vertex] += pulled
-        else:
-            inflow[vertex] = pulled
+        prefetch(entries, start[min(vertex + index(2 * AHEAD), last)])
+        soon = index(start[min(vertex + index(AHEAD), last)])
+        _prefetch_group(min(soon, last_group), entries, step)
+        at, filled = index(start[vertex]), -whole(size[vertex] > 0)
+        rest = _row_sum(at + index(ROW_ALIGN), at + index(size[vertex]), entries, None, step)
+        inflow[vertex] += (_group_sum(min(at, last_group), entries, None, step) & filled) + rest
 
 
 @helper

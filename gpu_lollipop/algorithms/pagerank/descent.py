@@ -63,6 +63,9 @@ FEWEST_EDGES_TO_PUSH = 50_000
 # After a uniform guess, or a change that unsettles this share of all rank, pending rank is
 # everywhere for about this many rounds. Not pushing then also spares building the out-adjacency.
 LARGE_CHANGE, COLD_ROUNDS = 0.003, 24
+# Under this many edges for each vertex, pushes die out sooner than they spread, however many there
+# are. A wide round then spends its time on vertices, so an edge is relatively cheaper to push.
+SPARSE, SPARSE_PUSH_COST = 0.8, 4
 # Extrapolation is given up after this many blends that did worse than plain rounds guarantee.
 MOST_BAD_BLENDS = 3
 # Rounds without a better bound that count as a stall, in units of 1 / (1 - alpha).
@@ -107,7 +110,10 @@ class Descent:
         self._store, self._backend, self._flow, self._shares = store, store.backend, flow, shares
         self._goal, self._arcs, self._present, self._on_round = goal, arcs, present, on_round
         self._history = store.backend.xp.empty((HISTORY, len(flow.inflow)), np.float32)
-        self._pace = FrontierRule(PUSH_COST / max(arcs, 1), FRONTIER_SHARE, MOST_PUSHES)
+        sparse = arcs < SPARSE * len(flow.inflow)
+        self._large_change = np.inf if sparse else LARGE_CHANGE
+        cost = SPARSE_PUSH_COST if sparse else PUSH_COST
+        self._pace = FrontierRule(cost / max(arcs, 1), FRONTIER_SHARE, MOST_PUSHES)
         self._was_wide = False
         self._wide_rounds_left = self._bad_blends = self._reported = 0
         self.tally = [0] * len(flow.tally)
@@ -161,12 +167,12 @@ class Descent:
             if not summed:
                 flow.tally[BASE] = start.base
                 self._measure(self._goal)
-            self._select_frontier(LARGE_CHANGE)
+            self._select_frontier(self._large_change)
             self._look()
             if summed and self.tally[NEXT_STEP] == STOP:
                 self._measure(self._goal)  # a wide round needs proposals
             if self.tally[OUTFLOW] <= HIGHEST_TOTAL >> COARSE_BITS:
-                if float(self.tally[UNSETTLED]) < LARGE_CHANGE * self.tally[TOTAL]:
+                if float(self.tally[UNSETTLED]) < self._large_change * self.tally[TOTAL]:
                     self._wide_rounds_left = 0
                     return
                 if self.tally[STATE] == CONVERGED or not isinstance(self._store, DecayedArcs):

@@ -32,7 +32,7 @@ class OutWeights:
             with_room(limbs, LIMBS * vertices),
             with_room(root, vertices),
         )
-        if len(removed.alive) or len(added.alive):
+        if store.team.total(len(removed.alive) + len(added.alive)):
             stale = store.backend.weigh_edges(sums, degree, removed, added, store.directed)
             if len(stale):
                 store.backend.weigh_rows(sums, store.outgoing(), stale)
