@@ -5,6 +5,8 @@ import pytest
 
 import gpu_lollipop as gl
 from gpu_lollipop.algorithms.pagerank import descent, teleport
+from gpu_lollipop.data.events import concat
+from gpu_lollipop.generating import generate
 from tests.support import assert_right
 
 
@@ -64,3 +66,12 @@ def test_seeds_are_weighed_again_only_when_those_present_change(backend, monkeyp
         graph.pagerank()
         assert len(weighings) == weighed
         assert_right(graph)
+
+
+def test_a_large_change_to_a_sparse_graph_is_pushed_where_it_lands():
+    events = concat(list(generate("grid", 600_000)))
+    graph = gl.StreamGraph(backend="cpu", tol=1e-3)
+    graph.add_edges(events.src[:80_000], events.dst[:80_000])
+    graph.pagerank()
+    graph.add_edges(events.src[80_000:84_000], events.dst[80_000:84_000])
+    assert assert_right(graph).edges_visited < 2 * graph.num_edges
