@@ -11,13 +11,15 @@ from gpu_lollipop.cpu_fallback.extrapolation import correlate, propose_blend
 from gpu_lollipop.cpu_fallback.frontier import narrow_steps, push, select_frontier
 from gpu_lollipop.cpu_fallback.ids import find_ids, index_ids, number_ids
 from gpu_lollipop.cpu_fallback.leaders import shortlist
-from gpu_lollipop.cpu_fallback.matching import carry_pairs, match_events
+from gpu_lollipop.cpu_fallback.matching import match_events
 from gpu_lollipop.cpu_fallback.pagerank import carry_edges, measure, pull, wide_rounds
+from gpu_lollipop.cpu_fallback.pairs import carry_pairs, enter_pairs
+from gpu_lollipop.cpu_fallback.ranks import keep_items, rank_kept
 from gpu_lollipop.cpu_fallback.rows import (
-    claim_places,
-    close_holes,
+    append_places,
     erase_places,
     fill_places,
+    follow_places,
     move_rows,
     plan_rows,
 )
@@ -30,19 +32,21 @@ if TYPE_CHECKING:
     from gpu_lollipop.cpu_fallback.triangles import count_triangles, recount_triangles
 
 __all__ = [
+    "append_places",
     "carry_edges",
     "carry_pairs",
-    "claim_places",
-    "close_holes",
     "colour_all",
     "correlate",
     "count_triangles",
     "cut_forest",
     "cut_subtrees",
+    "enter_pairs",
     "erase_places",
     "fill_places",
     "find_ids",
+    "follow_places",
     "index_ids",
+    "keep_items",
     "kill_edges",
     "link_edges",
     "match_events",
@@ -55,6 +59,7 @@ __all__ = [
     "propose_blend",
     "pull",
     "push",
+    "rank_kept",
     "recolour",
     "recount_triangles",
     "rejoin",

@@ -13,11 +13,14 @@ from gpu_lollipop.cpu_fallback.machine import (
     swap_if,
     whole,
 )
+from gpu_lollipop.cpu_fallback.ranks import rank_of
+from gpu_lollipop.cpu_fallback.store import NO_EDGES, NO_WEIGHTS
 from gpu_lollipop.cpu_fallback.threads import spread
 from gpu_lollipop.primitives.layout import (
     BOTH,
     HINT_SPAN,
     LONGEST_ROW,
+    RANK_GROUP,
     ROW_ALIGN,
     SLACK_DIVISOR,
     Edges,
@@ -25,12 +28,13 @@ from gpu_lollipop.primitives.layout import (
     Rows,
 )
 
-_NO_WEIGHTS = np.zeros(0, np.float64)
+# In an entry of a long row: some edge's hint has been found to mean it.
+_TAKEN = 1 << 31
+_NO_RANKS = np.zeros(0, np.int64)
 
 
 def _or_empty(weights: Array | None) -> Array:
-    """One compiled loop serves both kinds of graph."""
-    return _NO_WEIGHTS if weights is None else weights
+    return NO_WEIGHTS if weights is None else weights
 
 
 @helper
@@ -72,44 +76,87 @@ def _claim(
     return count
 
 
-def claim_places(rows: Rows, edges: Edges, side: int, places: Array, used: int) -> Placement:
+def append_places(
+    rows: Rows, edges: Edges, side: int, places: Array, hints: Array, used: int
+) -> Placement:
     grown = np.empty(min(len(places), len(rows.size)), np.int32)
     count = _claim(rows.size, rows.capacity, edges.ends, edges.alive, side, places, grown)
-    return plan_rows(rows, grown[:count], used)
+    move = Placement(NO_EDGES, _NO_RANKS, NO_EDGES, used, 0)
+    if count:
+        move = plan_rows(rows, grown[:count], None, used)
+        if move.used > len(rows.entries):
+            return move
+        move_rows(rows, move, rows.entries, rows.weights, None)
+    fill_places(rows, edges, side, places, hints)
+    return move
 
 
-def plan_rows(rows: Rows, vertices: Array, used: int) -> Placement:
-    if not len(vertices):
-        return Placement(vertices, vertices, vertices, used, 0)
-    size = rows.size[vertices].astype(np.int64)
-    wanted = (size + size // SLACK_DIVISOR + (ROW_ALIGN - 1)) & -ROW_ALIGN
-    capacity = np.minimum(wanted, LONGEST_ROW)
-    stop = used + capacity.cumsum()
-    return Placement(vertices, stop - capacity, capacity, int(stop[-1]), int(capacity.max()))
+@loop
+def _plan(
+    start: Array,
+    size: Array,
+    capacity: Array,
+    vertices: Array,
+    ranks: Array,
+    used: int,
+    source: Array,
+    filled: Array,
+) -> tuple[int, int]:
+    longest = 0
+    for position in range(index(len(vertices))):
+        vertex = index(vertices[position])
+        begin, length = start[vertex], whole(size[vertex])
+        source[position], filled[position] = begin, min(length, capacity[vertex])
+        if len(ranks):
+            size[vertex] = length = rank_of(ranks, begin + length) - rank_of(ranks, begin)
+        room = min((length + length // SLACK_DIVISOR + ROW_ALIGN - 1) & -ROW_ALIGN, LONGEST_ROW)
+        start[vertex], capacity[vertex] = used, room
+        used, longest = used + room, max(longest, room)
+    return used, longest
+
+
+def plan_rows(rows: Rows, vertices: Array, ranks: Array | None, used: int = 0) -> Placement:
+    old = np.empty(len(vertices), np.int64), np.empty(len(vertices), np.int32)
+    ranks = _NO_RANKS if ranks is None else ranks
+    return Placement(vertices, *old, *_plan(*rows[:3], vertices, ranks, used, *old))
 
 
 @loop
 def _move(
-    job: Array, rows: Rows, vertices: Array, start: Array, entries: Array, weights: Array
+    job: Array,
+    start: Array,
+    old_entries: Array,
+    old_weights: Array,
+    vertices: Array,
+    source: Array,
+    filled: Array,
+    entries: Array,
+    weights: Array,
+    closing: bool,
 ) -> None:
     first, stop = claim(job)
     while first < stop:
-        for position in range(first, stop):
-            vertex = index(vertices[position])
-            source, target = index(rows.start[vertex]), index(start[position])
-            for offset in range(min(rows.size[vertex], rows.capacity[vertex])):
-                entries[target + index(offset)] = rows.entries[source + index(offset)]
+        for position in range(index(first), index(stop)):
+            prefetch(old_entries, source[min(position + index(AHEAD), index(stop - 1))])
+            begin, target = index(source[position]), index(start[index(vertices[position])])
+            end = begin + index(filled[position])
+            while end > begin and not old_entries[end - index(1)]:
+                end -= index(1)
+            # A hole that is closed is written all the same, and then overwritten.
+            for at in range(begin, end):
+                entries[target] = entry = old_entries[at] & _TAKEN - 1
                 if len(weights):
-                    weights[target + index(offset)] = rows.weights[source + index(offset)]  # type: ignore[index]
+                    weights[target] = old_weights[at]
+                target += index((entry != 0) | (not closing))
         first, stop = claim(job)
 
 
 def move_rows(
-    rows: Rows, vertices: Array, start: Array, entries: Array, weights: Array | None
+    rows: Rows, move: Placement, entries: Array, weights: Array | None, ranks: Array | None
 ) -> None:
-    rows = Rows(*rows[:4], _or_empty(rows.weights))
+    old, count = (rows.start, rows.entries, _or_empty(rows.weights)), len(move.vertices)
     spread(
-        _move, len(vertices), 32 * len(vertices), rows, vertices, start, entries, _or_empty(weights)
+        _move, count, 32 * count, *old, *move[:3], entries, _or_empty(weights), ranks is not None
     )
 
 
@@ -148,102 +195,90 @@ def fill_places(rows: Rows, edges: Edges, side: int, places: Array, hints: Array
     spread(_fill, len(places), 8 * len(places), *pool, *log, side, places, hints)
 
 
+@helper
+def _take(entries: Array, weights: Array, at: int, entry: int, weight: float, after: int) -> int:
+    """Replace the entry that a hint means. Twins that share weight and hint take one each."""
+    while (len(weights) and weights[index(at)] != weight) or not swap_if(
+        entries, at, np.uint32(entry), np.uint32(after)
+    ):
+        at += HINT_SPAN
+    return at
+
+
 @loop
 def _erase(
+    job: Array,
     start: Array,
     entries: Array,
     weights: Array,
     ends: Array,
     weight: Array,
     side: int,
-    removed: Array,
+    died: Array,
+    placed: int,
     hints: Array,
+    long_rows: bool,
 ) -> None:
     per_edge = 2 if side == BOTH else 1
-    for position in range(len(removed)):
-        if position + 3 * AHEAD < len(removed):
-            prefetch(ends, 2 * removed[position + 3 * AHEAD])
-            prefetch(hints, per_edge * removed[position + 3 * AHEAD])
-            prefetch(start, ends[_owning_end(per_edge * removed[position + 2 * AHEAD], side)])
-            soon = per_edge * removed[position + AHEAD]
-            prefetch(entries, start[ends[_owning_end(soon, side)]] + hints[soon])
-        edge = removed[position]
-        for place in range(per_edge * edge, per_edge * (edge + 1)):
-            end = _owning_end(place, side)
-            if _is_echo(ends, end, side):
-                continue
-            # A twin of equal weight and hint may be erased in its stead, to the same effect.
-            at = start[ends[end]] + hints[place]
-            while entries[at] != ends[end ^ index(1)] + 1 or (
-                len(weights) and weights[at] != weight[edge]
-            ):
-                at += HINT_SPAN
-            entries[at] = 0
-            if len(weights):
-                weights[at] = 0.0
+    first, stop = claim(job)
+    while first < stop:
+        for position in range(first, stop):
+            if position + 3 * AHEAD < stop:
+                prefetch(ends, 2 * died[position + 3 * AHEAD])
+                prefetch(hints, per_edge * died[position + 3 * AHEAD])
+                prefetch(start, ends[_owning_end(per_edge * died[position + 2 * AHEAD], side)])
+                soon = per_edge * died[position + AHEAD]
+                if soon < per_edge * placed:
+                    prefetch(entries, start[ends[_owning_end(soon, side)]] + hints[soon])
+            edge = died[position]
+            for place in range(per_edge * edge, per_edge * min(edge + 1, placed)):
+                end = _owning_end(place, side)
+                if _is_echo(ends, end, side):
+                    continue
+                at = start[index(ends[end])] + hints[place]
+                if long_rows:
+                    own = weight[edge] if len(weights) else 0.0
+                    at = _take(entries, weights, at, ends[end ^ index(1)] + 1, own, 0)
+                entries[index(at)] = 0
+                if len(weights):
+                    weights[index(at)] = 0.0
+        first, stop = claim(job)
 
 
 def erase_places(
     rows: Rows, edges: Edges, side: int, died: Array, placed: int, hints: Array
 ) -> None:
     pool = rows.start, rows.entries, _or_empty(rows.weights)
-    _erase(*pool, edges.ends, _or_empty(edges.weight), side, died[died < placed], hints)
+    log = edges.ends, _or_empty(edges.weight), side, died, placed, hints
+    spread(_erase, len(died), 32 * len(died), *pool, *log, rows.longest > HINT_SPAN)
 
 
 @loop
-def _close(
-    job: Array, start: Array, size: Array, entries: Array, weights: Array, moved: Array
-) -> None:
-    first, stop = claim(job)
-    while first < stop:
-        for vertex in range(index(first), index(stop)):
-            begin, filled = index(start[vertex]), index(0)
-            for at in range(begin, begin + index(size[vertex])):
-                entry, entries[at] = entries[at], 0
-                entries[begin + filled] = entry
-                if len(weights):
-                    weight, weights[at] = weights[at], 0.0
-                    weights[begin + filled] = weight
-                moved[at] = whole(filled) if entry else -1
-                filled += index(entry != 0)
-            size[vertex] = filled
-        first, stop = claim(job)
-
-
-@loop
-def _follow(
-    job: Array, rows: Rows, ends: Array, weight: Array, side: int, moved: Array, hints: Array
-) -> None:
-    weights: Array = rows.weights
+def _follow(job: Array, rows: Rows, edges: Edges, side: int, ranks: Array, hints: Array) -> None:
+    (ends, alive, weight, _), weights = edges, rows.weights
     first, stop = claim(job)
     while first < stop:
         for place in range(first, stop):
             if place + 2 * AHEAD < stop:
                 prefetch(rows.start, ends[_owning_end(place + 2 * AHEAD, side)])
-                soon = index(ends[_owning_end(place + AHEAD, side)])
-                prefetch(moved, rows.start[soon] + hints[place + AHEAD])
+                soon = rows.start[index(ends[_owning_end(place + AHEAD, side)])]
+                prefetch(ranks, index(soon) // index(RANK_GROUP))
+                prefetch(ranks, index(soon + hints[index(place + AHEAD)]) // index(RANK_GROUP))
             end = _owning_end(place, side)
-            if _is_echo(ends, end, side):
+            if not alive[end >> index(1)] or _is_echo(ends, end, side):
                 continue
             begin = rows.start[index(ends[end])]
-            at = begin + hints[place]
-            position = moved[index(at)]
-            # Where a hint fits several places, twins must each take a different one.
-            while (rows.longest > HINT_SPAN and rows.capacity[ends[end]] > HINT_SPAN) and (
-                position < 0
-                or rows.entries[begin + position] != ends[end ^ index(1)] + 1
-                or (len(weights) and weights[begin + position] != weight[end >> index(1)])
-                or not swap_if(moved, at, position, np.int32(-1))
-            ):
-                at += HINT_SPAN
-                position = moved[index(at)]
-            hints[place] = position & (HINT_SPAN - 1)
+            at = begin + hints[index(place)]
+            if rows.longest > HINT_SPAN and rows.size[index(ends[end])] > HINT_SPAN:
+                entry = ends[end ^ index(1)] + 1
+                own = weight[end >> index(1)] if len(weights) else 0.0  # type: ignore[index, arg-type]
+                at = _take(rows.entries, weights, at, entry, own, entry | _TAKEN)
+            hints[index(place)] = rank_of(ranks, at) - rank_of(ranks, begin) & HINT_SPAN - 1
         first, stop = claim(job)
 
 
-def close_holes(rows: Rows, edges: Edges, side: int, hints: Array) -> None:
+def follow_places(rows: Rows, edges: Edges, side: int, ranks: Array, hints: Array) -> None:
     rows = rows._replace(weights=_or_empty(rows.weights))
-    moved, pool = np.empty(len(rows.entries), np.int32), (rows.entries, rows.weights)
-    spread(_close, len(rows.size), len(moved), rows.start, rows.size, *pool, moved)
-    log = edges.ends, _or_empty(edges.weight)
-    spread(_follow, len(hints), 4 * len(hints), rows, *log, side, moved, hints)
+    edges = edges._replace(weight=_or_empty(edges.weight), time=None)
+    places = len(edges.ends if side == BOTH else edges.alive)
+    spread(_follow, places, 8 * places, rows, edges, side, ranks, hints)

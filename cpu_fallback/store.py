@@ -9,8 +9,8 @@ from gpu_lollipop.primitives.layout import Batch, Edges, Screening, Window
 
 # An empty array stands for a column that is absent, so that one compiled loop serves all batches.
 NO_EDGES, NO_TIMES, NO_WEIGHTS = np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0)
-_NO_FLAGS = np.zeros(0, bool)
-_UNGIVEN_FLAGS, _UNGIVEN_TIMES, _UNGIVEN_WEIGHTS = map(frozen, (_NO_FLAGS, NO_TIMES, NO_WEIGHTS))
+NO_FLAGS = np.zeros(0, bool)
+_UNGIVEN_FLAGS, _UNGIVEN_TIMES, _UNGIVEN_WEIGHTS = map(frozen, (NO_FLAGS, NO_TIMES, NO_WEIGHTS))
 _LATEST = 2**63 - 1
 
 
@@ -51,7 +51,7 @@ def _screen(
 
 
 def screen_events(batch: Batch, window: Window | None) -> Screening:
-    horizons, skip = NO_TIMES, _NO_FLAGS
+    horizons, skip = NO_TIMES, NO_FLAGS
     if window is not None:
         horizons, skip = np.empty(batch.size, np.int64), np.empty(batch.size, bool)
     facts = _screen(*_columns(batch), *(window or (0, 0)), horizons, skip)

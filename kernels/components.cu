@@ -33,10 +33,10 @@ extern "C" __global__ void link_edges(i32* parent, i32* tree, const i32* __restr
 }
 
 // `gone` is an empty hash set of key + 1. A pair stays out if the index shows a live edge for it.
-extern "C" __global__ void list_gone_pairs(u32* table, i64 slots, i64 edge_bits, bool directed,
+extern "C" __global__ void list_gone_pairs(u32* table, i64 buckets, bool directed,
                                            const i32* log_ends, const bool* alive, const i32* died,
                                            i64 count, u64* gone, i64 gone_slots) {
-  const PairTable pairs{table, slots, edge_bits, directed, log_ends};
+  const PairTable pairs{table, buckets, directed, log_ends};
   const auto is_live = [=](i32 u, i32 v) {
     const i32 newest = table ? pairs.find(key_of(u, v, directed)).newest : -1;
     return newest >= 0 && alive[newest];

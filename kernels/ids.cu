@@ -47,11 +47,10 @@ __device__ __forceinline__ i32 find_or_claim(IdIndex ids, Batch batch, i64 end, 
   }
 }
 
-// Each step needs the one before to be over, so takes a launch of its own unless there is one block.
-extern "C" __global__ void number_ids(i32* direct, i64 span, i32* table, i64 slots, i64* keys, const i32* src,
-                                      const i32* dst, bool wide, i32* ends, i64 count, const bool* skip,
-                                      i64 known, bool found, i64* work, i64 step) {
-  enum { CLAIM, COUNT, NUMBER, RESOLVE };
+// Answers the new number of vertices, and whether any id is negative.
+extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) number_ids(
+    i32* direct, i64 span, i32* table, i64 slots, i64* keys, const i32* src, const i32* dst, bool wide, i32* ends,
+    i64 count, const bool* skip, i64 known, bool found, i64* work) {
   const IdIndex ids{direct, span, table, slots, keys};
   const Batch batch{src, dst, wide};
   const auto creates = [=](i64 end) { return !(skip && skip[end >> 1]); };
@@ -61,26 +60,23 @@ extern "C" __global__ void number_ids(i32* direct, i64 span, i32* table, i64 slo
     while (!ids.is_direct(key) && *slot && *slot != -1 - end) slot = ids.next(slot);
     return slot;
   };
-  if (takes_step(step, CLAIM)) {
-    u64 negative[1] = {};
-    FOR_EACH(end, count) {
-      negative[0] |= batch.key(end) < 0;
-      if (!found || ends[end] < 0) ends[end] = find_or_claim(ids, batch, end, creates(end));
-    }
-    if (last_to_finish<0>(work, negative)) work[ANSWERS + 1] = negative[0];
+  u64 any[2] = {};  // id is negative, or new
+  FOR_EACH(end, count) {
+    if (!found || ends[end] < 0) ends[end] = find_or_claim(ids, batch, end, creates(end));
+    any[0] |= batch.key(end) < 0, any[1] |= ends[end] < 0 && creates(end);
   }
-  if (takes_step(step, NUMBER) || step == COUNT) {
-    // The ends that kept their claims become vertices, in order.
-    const auto is_first = [=](i64 end) { return ends[end] < 0 && *claimed_slot(end) == -1 - end; };
-    scan(count, work, step != COUNT, 0, Sum(), is_first, [=](i64 end, i64 before, i64 first) {
-      if (end == count - 1) work[ANSWERS] = known + before + first;
-      if (!first) return;
-      keys[known + before] = batch.key(end);
-      *claimed_slot(end) = (i32)(known + before + 1);
-    });
-  }
-  if (takes_step(step, RESOLVE))
-    FOR_EACH(end, count) if (ends[end] < 0) ends[end] = find_or_claim(ids, batch, end, false);
+  meet<0>(work, any, [&] { work[ANSWERS] = known, work[ANSWERS + 1] = any[0], work[ANSWERS + 2] = any[1]; });
+  if (!work[ANSWERS + 2]) return;
+  // The ends that kept their claims become vertices, in order.
+  const auto is_first = [=](i64 end) { return ends[end] < 0 && *claimed_slot(end) == -1 - end; };
+  scan_together(count, work, 0, Sum(), is_first, [=](i64 end, i64 before, i64 first) {
+    if (end == count - 1) work[ANSWERS] = known + before + first;
+    if (!first) return;
+    keys[known + before] = batch.key(end);
+    *claimed_slot(end) = (i32)(known + before + 1);
+  });
+  meet(work);
+  FOR_EACH(end, count) if (ends[end] < 0) ends[end] = ids.find(batch.key(end));
 }
 
 extern "C" __global__ void index_ids(i32* direct, i64 span, i32* table, i64 slots, i64* keys, i64 count) {

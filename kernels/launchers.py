@@ -9,6 +9,7 @@ from gpu_lollipop.kernels.frontiers import FrontierKernels
 from gpu_lollipop.kernels.header import GROUPS
 from gpu_lollipop.kernels.matching import MatchingKernels
 from gpu_lollipop.kernels.pagerank import PageRankKernels
+from gpu_lollipop.kernels.rows import RowKernels
 from gpu_lollipop.kernels.store import StoreKernels
 from gpu_lollipop.kernels.triangles import TriangleKernels
 from gpu_lollipop.primitives.layout import Shortlist
@@ -21,6 +22,7 @@ SPARE_PLACES = 32
 class Kernels(
     StoreKernels,
     MatchingKernels,
+    RowKernels,
     PageRankKernels,
     ComponentKernels,
     FrontierKernels,

@@ -1,4 +1,4 @@
-"""Launchers for ids.cu, store.cu and rows.cu."""
+"""Launchers for ids.cu, store.cu and ranks.cu."""
 
 from typing import Any
 
@@ -6,10 +6,9 @@ import numpy as np
 
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.kernels import launch as cuda
-from gpu_lollipop.kernels.header import BLOCK, WARP
-from gpu_lollipop.kernels.workspace import SCANNED_PER_THREAD, Workspace
+from gpu_lollipop.kernels.workspace import Workspace
 from gpu_lollipop.primitives.buffers import packed
-from gpu_lollipop.primitives.layout import Batch, Edges, IdIndex, Placement, Rows, Screening, Window
+from gpu_lollipop.primitives.layout import RANK_GROUP, Batch, Edges, IdIndex, Screening, Window
 
 
 def _id_index(ids: IdIndex) -> tuple[Any, ...]:
@@ -37,20 +36,12 @@ class StoreKernels(Workspace):
         found: bool,
     ) -> tuple[int, bool]:
         args = *_id_index(ids), *_id_batch(src, dst, ends), skip, count, found
-        self._in_steps("ids", "number_ids", 4, len(ends), *args)
+        cuda.launch("ids", "number_ids", len(ends), *args, self.work)
         count, negative = self.answers(2)
         return count, bool(negative)
 
     def index_ids(self, ids: IdIndex, count: int) -> None:
         cuda.launch("ids", "index_ids", count, *_id_index(ids), count)
-
-    def _in_steps(self, file: str, kernel: str, steps: int, items: int, *args: Any) -> None:
-        """A launch for each step, or for few items one block that takes them all."""
-        if items <= SCANNED_PER_THREAD * BLOCK:
-            cuda.launch(file, kernel, BLOCK, *args, self.work, -1)
-            return
-        for step in range(steps):
-            cuda.launch(file, kernel, items, *args, self.work, step)
 
     def screen_events(self, batch: Batch, window: Window | None) -> Screening:
         args = batch.size, batch.delete, batch.weight, batch.ticks
@@ -92,45 +83,11 @@ class StoreKernels(Workspace):
     def stamp_vertices(self, last_seen: Array, ends: Array, time: Array) -> None:
         cuda.launch("store", "stamp_vertices", len(ends), last_seen, ends, time, len(time))
 
-    def claim_places(
-        self, rows: Rows, edges: Edges, side: int, places: Array, used: int
-    ) -> Placement:
-        grown = self.scratch("grown", min(len(places), len(rows.size)), np.int32)
-        args = rows.size, rows.capacity, edges.ends, edges.alive, side, places, len(places)
-        cuda.launch("rows", "claim_places", len(places), *args, grown, self.work)
-        return self._plan(rows, grown, -1, used)
+    def rank_kept(self, kept: Array) -> Array:
+        ranks = self.xp.empty(len(kept) // RANK_GROUP + 1, np.int64)
+        cuda.launch("ranks", "rank_kept", len(kept) + 1, kept, len(kept), ranks, self.work)
+        return ranks
 
-    def plan_rows(self, rows: Rows, vertices: Array, used: int) -> Placement:
-        return self._plan(rows, vertices, len(vertices), used)
-
-    def _plan(self, rows: Rows, vertices: Array, count: int, used: int) -> Placement:
-        capacity = self.scratch("capacity", len(vertices), np.int32)
-        start = self.scratch("start", len(vertices), np.int64)
-        args = rows.size, vertices, count, used, capacity, start
-        self.scan("rows", "plan_rows", len(vertices), *args)
-        count, used, longest = self.answers(3)
-        return Placement(vertices[:count], start[:count], capacity[:count], used, longest)
-
-    def move_rows(
-        self, rows: Rows, vertices: Array, start: Array, entries: Array, weights: Array | None
-    ) -> None:
-        if len(rows.entries):
-            args = *rows[:5], vertices, len(vertices), start, entries, weights
-            self.walk("rows", "move_rows", len(vertices), rows, *args)
-
-    def fill_places(self, rows: Rows, edges: Edges, side: int, places: Array, hints: Array) -> None:
-        args = rows.start, rows.entries, rows.weights, edges.ends, edges.weight, side
-        cuda.launch("rows", "fill_places", len(places), *args, places, len(places), hints)
-
-    def erase_places(
-        self, rows: Rows, edges: Edges, side: int, died: Array, placed: int, hints: Array
-    ) -> None:
-        args = rows.start, rows.entries, rows.weights, edges.ends, edges.weight, side
-        cuda.launch("rows", "erase_places", 2 * len(died), *args, died, len(died), placed, hints)
-
-    def close_holes(self, rows: Rows, edges: Edges, side: int, hints: Array) -> None:
-        moved, count = self.xp.empty(len(rows.entries), np.int32), len(rows.size)
-        pool = rows.entries, rows.weights
-        cuda.launch("rows", "close_holes", WARP * count, rows.start, rows.size, *pool, count, moved)
-        args = rows.start, rows.capacity, *pool, edges.ends, edges.weight, side
-        cuda.launch("rows", "follow_places", len(hints), *args, moved, hints, len(hints))
+    def keep_items(self, ranks: Array, column: Array, kept: Array) -> None:
+        args = ranks, column.view(np.uint16), kept.view(np.uint16), column.itemsize, len(column)
+        cuda.launch("ranks", "keep_items", len(column), *args)

@@ -10,7 +10,7 @@ from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.kernels import launch as cuda
 from gpu_lollipop.kernels.header import ANSWERS, BLOCK, PARTIALS, PIECE, WARP
 from gpu_lollipop.primitives.buffers import GROWTH
-from gpu_lollipop.primitives.layout import Pairs, Rows
+from gpu_lollipop.primitives.layout import BUCKET_WORDS, Pairs, Rows
 
 # Items for each thread of a scan, so that a short batch fits one block and takes one launch.
 SCANNED_PER_THREAD = 4
@@ -62,8 +62,8 @@ class Workspace:
 def pair_table(pairs: Pairs | None, log_ends: Array) -> tuple[Any, ...]:
     """The arguments from which a kernel makes a `PairTable`."""
     if pairs is None:
-        return None, 0, 0, False, log_ends
-    return pairs.table, len(pairs.table), pairs.edge_bits, pairs.directed, log_ends
+        return None, 0, False, log_ends
+    return pairs.table, len(pairs.table) // BUCKET_WORDS, pairs.directed, log_ends
 
 
 def sparse_slots(items: int) -> int:

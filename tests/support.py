@@ -8,7 +8,7 @@ import pytest
 from gpu_lollipop.algorithms import colouring, spreading, triangles
 from gpu_lollipop.algorithms.components import forest as components
 from gpu_lollipop.algorithms.pagerank import descent
-from gpu_lollipop.engine import ids, store
+from gpu_lollipop.engine import adjacency, ids, store
 from gpu_lollipop.kernels import matching
 from gpu_lollipop.verify import checking
 
@@ -31,6 +31,8 @@ def large_graph_paths(reclaiming=True):
         patch.setattr(matching, "MOST_RANKED", 8)
         patch.setattr(matching, "FEWEST_HOT_EVENTS", 2)
         patch.setattr(ids, "SMALLEST_SLICE", 8)
+        patch.setattr(ids, "FEWEST_REVIEWED", 0)
+        patch.setattr(adjacency, "FEWEST_CLOSED", 0)
         yield
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.base.errors import InputError
-from gpu_lollipop.primitives.buffers import packed, unpacked, with_room
+from gpu_lollipop.primitives.buffers import GROWTH, packed, resized, unpacked, with_room
 from gpu_lollipop.primitives.layout import Edges
 from gpu_lollipop.primitives.protocol import Backend
 
@@ -21,6 +21,8 @@ NO_TIME = -(2**63)
 # An index is carried over a compaction if it has seen this share of the log. One that is further
 # behind is hardly in use, and is dropped.
 CARRIED_SHARE = 0.9
+# A log that grows only by its dead edges will soon be compacted, so it grows by as little as this.
+LEAST_GROWTH = 1.1
 
 
 class Cursor(NamedTuple):
@@ -61,6 +63,12 @@ class EdgeLog:
         self._dead_edges = xp.zeros(0, np.int32)
         self._counts = xp.zeros(2, np.int64)  # of dead edges, and a batch's unmatched deletes
         self._epoch = object()
+        self._live_when_grown = self.size
+
+    @property
+    def capacity(self) -> int:
+        """What the columns have room for. Indexes make their arrays by edge as long."""
+        return len(self.columns.alive)
 
     @property
     def live(self) -> int:
@@ -119,17 +127,37 @@ class EdgeLog:
             raise InputError(f"a graph holds at most {MOST_EDGES:,} edges")
         xp, (ends, alive, weight, time) = self._backend.xp, self.columns
         if weighted and weight is None:
-            weight = xp.ones(first, np.float64)
+            weight = xp.ones(self.capacity, np.float64)
             self.void_cursors()
         if timed and time is None:
-            time = xp.full(first, NO_TIME, np.int64)
-        self.columns = Edges(
-            unpacked(with_room(packed(ends), stop)),
-            with_room(alive, stop),
-            None if weight is None else with_room(weight, stop),
-            None if time is None else with_room(time, stop),
-        )
+            time = xp.full(self.capacity, NO_TIME, np.int64)
+        if stop > (capacity := self.capacity):
+            growing = first + 2 * (self.live - self._live_when_grown)
+            capacity = max(stop, int(min(max(growing, LEAST_GROWTH * first), GROWTH * first)))
+            ends, alive = resized(ends, 2 * capacity), resized(alive, capacity)
+            weight = None if weight is None else resized(weight, capacity)
+            self._live_when_grown = self.live
+        if time is not None and len(time) < capacity:
+            time = resized(time, capacity)
+        self.columns = Edges(ends, alive, weight, time)
         return self.span(first, stop)
+
+    def compacted(self, ranks: Array) -> EdgeLog:
+        """A log of the live edges, which these are the ranks of."""
+        xp, (ends, _, weight, time) = self._backend.xp, self.span()
+        capacity = int(LEAST_GROWTH * self.live)
+
+        def kept(column: Array) -> Array:
+            items = xp.empty(capacity, column.dtype)
+            self._backend.keep_items(ranks, column, items)
+            return items
+
+        beside = (None if column is None else kept(column) for column in (weight, time))
+        log = EdgeLog(
+            self._backend, Edges(unpacked(kept(packed(ends))), xp.ones(capacity, bool), *beside)
+        )
+        log.size = log._live_when_grown = self.live
+        return log
 
     def reserve_dead(self, doomed: list[Doomed]) -> None:
         count = self.dead + sum(len(edges) for edges, _ in doomed)

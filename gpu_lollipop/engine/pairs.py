@@ -4,24 +4,33 @@ import numpy as np
 
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.engine.log import CARRIED_SHARE, Cursor, EdgeLog
-from gpu_lollipop.primitives.buffers import fetch, with_room
-from gpu_lollipop.primitives.layout import Pairs
+from gpu_lollipop.primitives.buffers import aligned_zeros, fetch, packed, resized, unpacked
+from gpu_lollipop.primitives.layout import BUCKET_SLOTS, BUCKET_WORDS, Pairs
 from gpu_lollipop.primitives.protocol import Backend
 
-# The table starts half full and is rebuilt when the log would fill it to 80%: at 1.6 times the
-# size, which compaction keeps a steady graph from reaching.
-SLOTS_PER_EDGE = 2
-FULLEST = 0.8
+# How full the table is when it is built, when it is given up for a larger one, and that one then.
+# A delete frees its slot, so a graph of steady size keeps its first.
+FIRST_LOAD, FULLEST, GROWN_LOAD = 0.78, 0.88, 0.44
+# An edge that expires keeps its slot until the next compaction, so this table must take half more.
+FIRST_EXPIRING_LOAD = 0.55
+# A table that is emptier than this at a compaction is left from a larger graph.
+EMPTIEST = 0.2
+# A bucket never forgets that a pair has passed it, which slowly lengthens searches. So the table is
+# built again after this many adds for each slot.
+MOST_TURNOVER = 3
 # Catching up goes in slices, so that its work space does not grow with the graph.
-CATCH_UP_SLICE = 1 << 24
+CATCH_UP_SLICE = 1 << 22
 
 
 class PairIndex:
-    def __init__(self, backend: Backend, directed: bool) -> None:
+    """Unless edges are `expiring`, the only ones to die are those that `match` names."""
+
+    def __init__(self, backend: Backend, directed: bool, expiring: bool) -> None:
         self._backend = backend
-        self._directed = directed
+        self._directed, self._expiring = directed, expiring
         self._pairs: Pairs | None = None
         self._cursor: Cursor | None = None
+        self._slots = self._entered = 0
 
     def match(
         self,
@@ -34,51 +43,70 @@ class PairIndex:
     ) -> Array:
         """The edge that each event removes, or -1. The adds are staged in `log` up to `size`."""
         backend, xp = self._backend, self._backend.xp
-        pairs, indexed = self._reserve(log, size)
-        for first in range(indexed, log.size, CATCH_UP_SLICE):
-            stop = min(first + CATCH_UP_SLICE, log.size)
-            edges = xp.arange(first, stop, dtype=np.int32)
-            old_ends, unused = log.span(first, stop).ends, xp.empty_like(edges)
-            backend.match_events(pairs, log.span(0, stop), old_ends, edges, None, False, unused)
-        victims = xp.empty_like(added)
+        pairs = self._caught_up(log, size)
+        victims = xp.empty(len(added), np.int32)
         backend.match_events(pairs, log.span(0, size), ends, added, horizon, replace, victims)
-        self._cursor = log.cursor._replace(size=size)
+        self._cursor = Cursor(log.cursor.epoch, size, log.dead)
         return victims
 
     def current(self, log: EdgeLog) -> Pairs | None:
         """The index, if it is of this log. It may lack the latest adds."""
         return self._pairs if self._indexed(log) else None
 
-    def carry_over(self, old: EdgeLog, survivors: Array, new: EdgeLog) -> None:
-        """Follow a compaction. The queues are in order already, so no pair is looked up."""
+    def carry_over(self, old: EdgeLog, ranks: Array, new: EdgeLog, renumbered: bool) -> None:
+        """Follow a compaction. Unless the vertices are `renumbered`, each pair keeps its slot."""
         xp, indexed, pairs = self._backend.xp, self._indexed(old), self._pairs
         self._pairs = self._cursor = None
-        if pairs is None or indexed < CARRIED_SHARE * old.size or not new.size:
+        if not pairs or indexed < CARRIED_SHARE * old.size or new.size < EMPTIEST * self._slots:
             return
-        carried = fetch(xp.searchsorted(survivors, indexed))[0]
-        fresh = self._empty(new.size)._replace(twin=xp.arange(new.size, dtype=np.int32))
-        # The old table is done with, and its memory is quicker to write than new pages are.
-        renumbered = pairs.table[:indexed].view(np.int32)
-        renumbered[:] = -1
-        renumbered[survivors[:carried]] = fresh.twin[:carried]
-        ends = new.columns.ends
-        self._backend.carry_pairs(fresh, ends, pairs.twin, survivors[:carried], renumbered)
-        self._pairs, self._cursor = fresh, new.cursor._replace(size=carried)
+        carried = new.size - fetch(xp.count_nonzero(old.span(indexed).alive))[0]
+        old_twin, pairs = (
+            pairs.twin[:indexed],
+            pairs._replace(twin=xp.zeros(new.capacity, np.int32)),
+        )
+        self._backend.carry_pairs(pairs, new.columns.ends, old_twin, ranks)
+        if renumbered:
+            pairs.table.fill(0)
+            self._backend.enter_pairs(pairs, new.span(0, carried))
+            self._entered = carried
+        self._pairs, self._cursor = pairs, new.cursor._replace(size=carried)
 
     def _indexed(self, log: EdgeLog) -> int:
         cursor = self._cursor
         return cursor.size if cursor and cursor.epoch is log.cursor.epoch else 0
 
-    def _empty(self, size: int) -> Pairs:
-        xp, slots = self._backend.xp, SLOTS_PER_EDGE * size + 2
-        table, twin = xp.zeros(slots, np.uint32), xp.zeros(0, np.int32)
-        return Pairs(table, twin, min(31, slots.bit_length()), self._directed)
+    def _caught_up(self, log: EdgeLog, size: int) -> Pairs:
+        xp, (pairs, indexed) = self._backend.xp, self._reserve(log, size)
+        for first in range(indexed, log.size, CATCH_UP_SLICE):
+            stop = min(first + CATCH_UP_SLICE, log.size)
+            edges, span = xp.arange(first, stop, dtype=np.int32), log.span(first, stop)
+            ends = packed(span.ends)
+            if log.dead and (self._expiring or not indexed):
+                live = span.alive.nonzero()[0]
+                edges, ends = edges[live], ends[live]
+            events = unpacked(ends), edges, None, False, xp.empty_like(edges)
+            self._backend.match_events(pairs, log.span(0, stop), *events)
+        return pairs
 
     def _reserve(self, log: EdgeLog, size: int) -> tuple[Pairs, int]:
-        indexed = self._indexed(log)
-        if self._pairs is None or not indexed or size > FULLEST * len(self._pairs.table):
-            self._pairs, self._cursor, indexed = None, None, 0
-            self._pairs = self._empty(size)
-        if len(self._pairs.twin) < size:
-            self._pairs = self._pairs._replace(twin=with_room(self._pairs.twin, size))
-        return self._pairs, indexed
+        """An index with room for the log at this size, and how many of its edges it has."""
+        pairs, indexed, xp = self._pairs, self._indexed(log), self._backend.xp
+        held = size if self._expiring else size - log.dead
+        outgrown = indexed and held > FULLEST * self._slots
+        self._entered += size - indexed
+        if not (pairs and indexed) or outgrown or self._entered > MOST_TURNOVER * self._slots:
+            # Expired edges may still be queued, and are shed by starting from the log.
+            indexed = 0 if self._expiring else indexed
+            twin = pairs.twin if pairs and indexed else xp.zeros(0, np.int32)
+            pairs = self._pairs = self._cursor = None
+            load = GROWN_LOAD if outgrown else FIRST_EXPIRING_LOAD if self._expiring else FIRST_LOAD
+            buckets = int(held / load / BUCKET_SLOTS) + 1
+            table = aligned_zeros(xp, buckets * BUCKET_WORDS, np.uint32)
+            pairs = Pairs(table, twin, self._directed, self._expiring)
+            if indexed:
+                self._backend.enter_pairs(pairs, log.span(0, indexed))
+            self._slots, self._entered = buckets * BUCKET_SLOTS, held
+        if len(pairs.twin) < size:
+            pairs = pairs._replace(twin=resized(pairs.twin, log.capacity))
+        self._pairs = pairs
+        return pairs, indexed

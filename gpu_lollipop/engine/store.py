@@ -81,7 +81,7 @@ class Store:
         self._drop_indexes()
 
     def _drop_indexes(self) -> None:
-        self.pairs = PairIndex(self.backend, self.directed)
+        self.pairs = PairIndex(self.backend, self.directed, self.clock.window is not None)
         self._expiry = ExpiryQueue()
         self._decayed: DecayedArcs | None = None
         self._outgoing = Adjacency(self.backend, OUT if self.directed else BOTH)
@@ -270,19 +270,18 @@ class Store:
     def _compact(self, kept: Array | None, follow: Repair) -> Repair:
         old, ids, last_seen = self.log, self.ids, self.last_seen
         self._expiry, self._decayed = ExpiryQueue(), None
-        survivors = old.span().alive.nonzero()[0]
-        edges = old.take(survivors)
-        new = EdgeLog(self.backend, edges)
+        ranks = self.backend.rank_kept(old.span().alive)
+        new = old.compacted(ranks)
         adjacencies = dict.fromkeys((self._outgoing, self._incoming))
         for adjacency in adjacencies:
-            adjacency.carry_over(old, ids.count, survivors, edges, new)
+            adjacency.carry_over(old, ids.count, ranks, new)
         if kept is not None:
             renumbering = self.renumbering(kept)
-            new.columns = edges._replace(ends=renumbering[edges.ends])
+            new.span().ends[:] = renumbering[new.span().ends]
             for adjacency in adjacencies:
                 adjacency.renumber(kept, renumbering)
             ids, last_seen = ids.subset(kept), last_seen[kept]
-        self.pairs.carry_over(old, survivors, new)
+        self.pairs.carry_over(old, ranks, new, renumbered=kept is not None)
 
         def switch() -> None:
             self.log, self.ids, self.last_seen = new, ids, last_seen

@@ -1,21 +1,36 @@
 """Arrays that grow in amortised constant time."""
 
+from typing import Any
+
 from gpu_lollipop.base.arrays import Array, module_of
 
 # Growing by half copies each item twice over its life and leaves at most a third unused.
 GROWTH = 1.5
+CACHE_LINE = 64  # bytes
 
 
 def with_room(array: Array, length: int, fill: float = 0) -> Array:
     """The array if it holds `length` items, else a longer copy whose new items are `fill`."""
     if len(array) >= length:
         return array
+    return resized(array, max(length, int(len(array) * GROWTH)), fill)
+
+
+def resized(array: Array, length: int, fill: float = 0) -> Array:
+    """A longer copy, whose new items are `fill`."""
     xp = module_of(array)
-    capacity = max(length, int(len(array) * GROWTH))
     # Zeroed pages cost no memory until they are written.
-    longer = xp.full(capacity, fill, array.dtype) if fill else xp.zeros(capacity, array.dtype)
+    longer = xp.full(length, fill, array.dtype) if fill else xp.zeros(length, array.dtype)
     longer[: len(array)] = array
     return longer
+
+
+def aligned_zeros(xp: Any, length: int, dtype: type) -> Array:
+    """They start on a cache line, as all that CuPy allocates does."""
+    if xp.__name__ != "numpy":
+        return xp.zeros(length, dtype)
+    array = xp.zeros(length + CACHE_LINE, dtype)
+    return array[-array.ctypes.data % CACHE_LINE // array.itemsize :][:length]
 
 
 def fetch(*scalars: Array) -> list[int]:

@@ -19,6 +19,17 @@ SLACK_DIVISOR = 4
 # longer than this, it is looked for at the hint and then at every HINT_SPAN entries further on.
 HINT_SPAN = 1 << 16
 
+# Ranks say where items lie once the gaps between them are closed. An int64 for each group of items,
+# and one more: a bit for each that is kept, and above those the number kept in earlier groups.
+RANK_GROUP = 32
+
+# A bucket of the pair index is a cache line of 32-bit words. Its first bytes are its slots' tags,
+# each the low byte of a pair's hash. The word PASSED has one of 32 bits set, by the hash, for each
+# pair that found the bucket full and went on to the next. The other words are the slots.
+BUCKET_WORDS, BUCKET_SLOTS, PASSED, FIRST_SLOT = 16, 12, 3, 4
+# A slot holds its pair's newest edge + 1, or 0 if it is free, and this bit if it may have twins.
+TWINNED = 1 << 31
+
 # A vertex's out-weights are summed as integers, in LIMBS digits of LIMB_BITS bits below its
 # largest weight's magnitude. A magnitude spans one limb, so 64 bits remain below any that has it.
 LIMB_BITS, LIMBS = 32, 3
@@ -132,10 +143,10 @@ class Edges(NamedTuple):
 class Pairs(NamedTuple):
     """A hash table from a pair of vertices to the queue of its parallel edges."""
 
-    table: Array  # uint32: the newest edge + 1 in the low `edge_bits`, hash bits above; 0 is free
-    twin: Array  # int32: the next newer edge; the newest points at the oldest, or is -1 if none
-    edge_bits: int
+    table: Array  # uint32, in buckets
+    twin: Array  # int32: the distance to the next newer edge, and from the newest to the oldest
     directed: bool
+    expiring: bool  # if not, every edge in a queue is alive
 
 
 class Rows(NamedTuple):
@@ -150,11 +161,11 @@ class Rows(NamedTuple):
 
 
 class Placement(NamedTuple):
-    """New places in the pool for some rows."""
+    """Rows that have been given new places in the pool, and have yet to move there."""
 
     vertices: Array  # int32
-    start: Array
-    capacity: Array
+    source: Array  # int64: where each lies
+    filled: Array  # int32: its entries there
     used: int  # of the pool, afterwards
     longest: int
 

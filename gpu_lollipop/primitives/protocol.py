@@ -91,13 +91,17 @@ class Backend(Protocol):
         first removes its pair's edge.
         """
 
-    def carry_pairs(
-        self, pairs: Pairs, ends: Array, old_twin: Array, survivors: Array, renumbered: Array
-    ) -> None:
-        """Fill an empty index from an old one's queues.
+    def rank_kept(self, kept: Array) -> Array:
+        """The ranks of the items that are true."""
 
-        `survivors` gives each new edge's old number, and `renumbered` the reverse, or -1.
-        """
+    def keep_items(self, ranks: Array, column: Array, kept: Array) -> None:
+        """Copy the column's items that are kept, each to its rank."""
+
+    def carry_pairs(self, pairs: Pairs, ends: Array, old_twin: Array, ranks: Array) -> None:
+        """Give the edges in the table their ranks, and fill the zeroed `pairs.twin` to match."""
+
+    def enter_pairs(self, pairs: Pairs, edges: Edges) -> None:
+        """Fill an empty table from the queues in `pairs.twin`, which hold just the live `edges`."""
 
     def kill_edges(
         self, alive: Array, doomed: Array, delete: Array | None, dead: Array, counts: Array
@@ -110,18 +114,29 @@ class Backend(Protocol):
     def stamp_vertices(self, last_seen: Array, ends: Array, time: Array) -> None:
         """Raise both ends' `last_seen` to the edge's time."""
 
-    def claim_places(
-        self, rows: Rows, edges: Edges, side: int, places: Array, used: int
+    def append_places(
+        self, rows: Rows, edges: Edges, side: int, places: Array, hints: Array, used: int
     ) -> Placement:
-        """Give each live edge the next place in its rows, and plan the rows that overflow."""
+        """Give each live edge the next place in its rows, and plan those that overflow from `used`.
 
-    def plan_rows(self, rows: Rows, vertices: Array, used: int) -> Placement:
-        """Lay these rows out in order from `used` on, with slack. Good until the next plan."""
+        If they fit the pool, also move them and do as `fill_places` does.
+        """
+
+    def plan_rows(self, rows: Rows, vertices: Array, ranks: Array | None) -> Placement:
+        """Set these rows' start and capacity for a new pool. Good until the next plan.
+
+        With the `ranks` of the entries, their size is set to leave out the holes.
+        """
 
     def move_rows(
-        self, rows: Rows, vertices: Array, start: Array, entries: Array, weights: Array | None
+        self,
+        rows: Rows,
+        move: Placement,
+        entries: Array,
+        weights: Array | None,
+        ranks: Array | None,
     ) -> None:
-        """Copy these vertices' rows to `start` in `entries` and `weights`."""
+        """Copy the rows to their start in a new pool; with `ranks`, without their holes."""
 
     def fill_places(self, rows: Rows, edges: Edges, side: int, places: Array, hints: Array) -> None:
         """Write each live edge to the places that it claimed."""
@@ -131,8 +146,10 @@ class Backend(Protocol):
     ) -> None:
         """Turn into holes the places of those edges in `died` that are below `placed`."""
 
-    def close_holes(self, rows: Rows, edges: Edges, side: int, hints: Array) -> None:
-        """Shift each row's entries to its start, and correct the hints of the live `edges`."""
+    def follow_places(
+        self, rows: Rows, edges: Edges, side: int, ranks: Array, hints: Array
+    ) -> None:
+        """Correct the live edges' hints for rows without holes. The rows must be moved next."""
 
     def weigh_edges(
         self, sums: WeightSums, degree: Array, removed: Edges, added: Edges, directed: bool

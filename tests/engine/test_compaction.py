@@ -5,6 +5,7 @@ import pytest
 
 import gpu_lollipop as gl
 from gpu_lollipop.base.arrays import to_host
+from gpu_lollipop.engine.adjacency import EDGES_PER_HOLE
 from gpu_lollipop.primitives.layout import HINT_SPAN
 from tests.support import assert_right, skewed_batches
 
@@ -41,9 +42,9 @@ def test_no_batch_pays_to_index_the_whole_graph(backend, monkeypatch, options):
         )
 
     watch("match_events", lambda args: len(args[3]))
-    watch("claim_places", lambda args: len(args[1].alive))
+    watch("append_places", lambda args: len(args[1].alive))
     for number, frame in enumerate(churn()):
-        log, ids, sizes[:] = store.log, store.ids, []
+        log, ids, before, sizes[:] = store.log, store.ids, store.ids.count + 100, []
         graph.apply(frame)
         rows = store.outgoing(), store.incoming()
         if not number:
@@ -55,7 +56,10 @@ def test_no_batch_pays_to_index_the_whole_graph(backend, monkeypatch, options):
             arcs += [] if graph.directed else [(v, u) for u, v in arcs if u != v]
             assert neighbours(rows[0], store.ids.count) == sorted(arcs)
             assert neighbours(rows[1], store.ids.count) == sorted((v, u) for u, v in arcs)
-            assert int(rows[0].size.sum()) == len(arcs)  # no hole is left
+            holes = int(rows[0].size.sum()) - len(arcs)
+            assert (
+                holes <= (1 if graph.directed else 2) * (graph.num_edges + before) // EDGES_PER_HOLE
+            )
             assert store.pairs.current(store.log) is not None
             assert_right(graph)
     assert compactions >= 3

@@ -49,17 +49,20 @@ def test_hot_pairs_act_as_a_plain_loop_does(backend, late, multigraph, window):
         assert graph.unmatched_deletes == unmatched
 
 
-def test_no_thread_is_left_with_a_hot_pair(stand_in, monkeypatch):
+@pytest.mark.parametrize("late", [False, True], ids=["in order", "late adds"])
+def test_no_thread_is_left_with_a_hot_pair(stand_in, monkeypatch, late):
     launch, longest = matching.cuda.launch, []
 
     def watched(file, kernel, items, *args):
-        if kernel == "match_events" and items and (order := args[-3]) is not None:
-            pairs = args[8].view(np.int64)[order].get()
-            longest.append(np.unique(pairs[pairs >= 0], return_counts=True)[1].max())
+        if kernel == "match_hot_pairs":
+            order, keys, _, hot = args[10:14]
+            pairs, events = np.unique(keys[order].get(), return_counts=True)
+            longest.append(events[~np.isin(pairs, hot.get())].max())
         launch(file, kernel, items, *args)
 
     monkeypatch.setattr(matching.cuda, "launch", watched)
-    graph = gl.StreamGraph(window=EVENTS + 500, backend="gpu")
-    for frame in batches(2, late=False):
+    graph = gl.StreamGraph(window=2 * EVENTS + 500, backend="gpu")
+    for frame in batches(2, late):
         graph.apply(frame)
+    assert len(longest) == 5
     assert 1 < max(longest) <= matching.FEWEST_HOT_EVENTS < EVENTS / 5
