@@ -3,7 +3,7 @@
 import numpy as np
 
 from gpu_lollipop.base.arrays import Array
-from gpu_lollipop.cpu_fallback.machine import claim, helper, index, loop, swap_if
+from gpu_lollipop.cpu_fallback.machine import AHEAD, claim, helper, index, loop, prefetch, swap_if
 from gpu_lollipop.cpu_fallback.matching import known_live
 from gpu_lollipop.cpu_fallback.threads import frozen, spread
 from gpu_lollipop.primitives.buffers import packed, unpacked
@@ -40,6 +40,10 @@ def link_edges_loop(job: Array, parent: Array, tree: Array, ends: Array, alive: 
         for edge in range(first, stop):
             u, v = ends[index(2 * edge)], ends[index(2 * edge + 1)]
             if alive[index(edge)] and parent[index(u)] != parent[index(v)]:
+                # Only here: where unions are rare, prefetching costs more than it saves.
+                soon = index(2 * min(edge + AHEAD, stop - 1))
+                prefetch(parent, ends[soon])
+                prefetch(parent, ends[soon + index(1)])
                 _unite(parent, tree, u, v)
         first, stop = claim(job)
 
@@ -90,6 +94,12 @@ def rejoin(forest: Forest, fragments: Fragments, adjacencies: list[Rows]) -> Non
 @loop
 def _summarize(parent: Array, keys: Array, roots: Array, sizes: Array, smallest: Array) -> None:
     for vertex in range(len(parent)):
+        soon = parent[index(min(vertex + 2 * AHEAD, len(parent) - 1))]
+        if soon:  # vertex 0 is the root of most, and always at hand
+            prefetch(parent, soon)
+            likely = parent[index(parent[index(min(vertex + AHEAD, len(parent) - 1))])]
+            prefetch(sizes, likely)
+            prefetch(smallest, likely)
         # A parent comes before its child, so it is already flat.
         root = parent[vertex] = roots[vertex] = parent[index(parent[vertex])]
         sizes[index(root)] += 1
