@@ -5,13 +5,18 @@ Command modules import NumPy, Arrow and Numba inside their functions, so `--help
 
 import atexit
 import gc
+import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from gpu_lollipop import __version__
 from gpu_lollipop.cli.failures import guarded
+
+# Each is a function in the module of its name.
+COMMANDS = ("run", "show", "compare", "convert", "correlate", "generate", "info")
 
 
 def _print_version(asked: bool) -> None:
@@ -26,12 +31,10 @@ def _program(
         typer.Option("--version", help="Show the version.", callback=_print_version, is_eager=True),
     ] = False,
 ) -> None:
-    """PageRank and connected components, kept current over a stream of edge adds and deletes."""
+    """PageRank, components, paths and more, kept current over a stream of edge adds and deletes."""
 
 
-def build_app() -> typer.Typer:
-    from gpu_lollipop.cli import compare, convert, correlate, generate, info, run, show
-
+def build_app(commands: Sequence[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         callback=_program,
         no_args_is_help=True,
@@ -39,17 +42,15 @@ def build_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    commands = (
-        *(run.run, show.show, compare.compare, convert.convert, correlate.correlate),
-        *(generate.generate, info.info),
-    )
-    for command in commands:
-        app.command()(guarded(command))
+    for name in commands:
+        app.command()(guarded(getattr(import_module(f"{__name__}.{name}"), name)))
     return app
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    start(build_app(), "gpu-lollipop", arguments)
+    first = (sys.argv[1:] if arguments is None else arguments)[:1]
+    named = [name for name in first if name in COMMANDS]  # then the others need not be loaded
+    start(build_app(named or COMMANDS), "gpu-lollipop", arguments)
 
 
 def start(app: typer.Typer, program: str, arguments: Sequence[str] | None) -> None:

@@ -1,7 +1,6 @@
 """`gpu-lollipop correlate`."""
 
 from dataclasses import dataclass
-from itertools import chain
 from typing import Annotated
 
 import typer
@@ -76,7 +75,7 @@ def correlate(
     slices = correlating.correlate(series, **options)
     for note in slices.notes:
         notice(with_flags(note))
-    written = write_log(chain([slices.empty_table()], slices), events)
+    written = write_log(slices, events)
     notice(f"Wrote {written:,} events among {slices.nodes:,} nodes to {events}.")
     if written:
         notice("Replay them with: run --undirected --simple")

@@ -29,7 +29,7 @@ def _panel(title: str) -> Callable[..., Any]:
         return typer.Option(
             *names,
             help=text,
-            metavar=metavar,
+            metavar=metavar or ("" if names else None),  # or a switch would show `<bool>`
             rich_help_panel=title,
             show_default=False,
             **settings,

@@ -12,7 +12,6 @@ from typing import Any, TextIO
 
 import pyarrow as pa
 from rich.cells import cell_len
-from rich.text import Text
 
 from gpu_lollipop.algorithms.pagerank.ranks import Ranks
 from gpu_lollipop.base import arrow
@@ -216,6 +215,6 @@ def print_table(rows: Sequence[Sequence[object]], stream: TextIO, heading: bool 
         if screen is None or (heading and number):
             print(line, file=stream)
         else:
-            text = Text(line)
+            text = screen.render_str(line)
             text.stylize("bold", 0, None if heading else widths[0])
             screen.print(text, soft_wrap=True)

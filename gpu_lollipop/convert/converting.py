@@ -202,7 +202,7 @@ def _numbered_from_one(graph: EdgeTable) -> bool:
 
 def _id_list(graph: EdgeTable) -> Layout:
     rows = text.table({"number": np.arange(len(graph.vertices)) + 1, "vertex": graph.vertices})
-    return Layout(rows, lambda rows, stream: stream.write(tables.csv_bytes(rows, exact=True)))
+    return Layout(rows, lambda rows, stream: stream.write(tables.csv_bytes(rows)))
 
 
 def _divide(layout: Layout, paths: list[str]) -> dict[str, Layout]:

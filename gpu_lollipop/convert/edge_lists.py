@@ -13,6 +13,8 @@ import pyarrow.compute as pc
 
 from gpu_lollipop.base import arrow
 from gpu_lollipop.base.arrays import Array
+from gpu_lollipop.data import formulas
+from gpu_lollipop.data.cells import plain_arrow
 from gpu_lollipop.data.events import Events
 from gpu_lollipop.data.times import Times
 from gpu_lollipop.writers import tables, text
@@ -60,10 +62,16 @@ def write_snap(batches: Iterable[Any], stream: Any, *, directed: bool) -> None:
     text.write(stream, lambda rows: text.lines(*rows.columns, separator="\t"), _chunks(batches))
 
 
+def with_escapes_marked(rows: Any) -> Any:
+    """With the column that has readers take off the apostrophes which CSV puts before formulas."""
+    src, dst = (formulas.are_formulas(plain_arrow(rows[end])) for end in ("src", "dst"))
+    return rows.append_column(formulas.ESCAPED_COLUMN, arrow.from_numpy((src | dst).view(np.int8)))
+
+
 def write_csv(batches: Iterable[Any], stream: Any, *, delimiter: str) -> None:
     first, batches = _peek(batches)
     stream.write(tables.csv_bytes(first[:0], delimiter=delimiter))
-    spell = partial(tables.csv_bytes, header=False, delimiter=delimiter, exact=True)
+    spell = partial(tables.csv_bytes, header=False, delimiter=delimiter)
     text.write(stream, spell, _chunks(batches))
 
 

@@ -18,8 +18,8 @@ from gpu_lollipop.base.wording import Option
 from gpu_lollipop.convert import edge_lists
 from gpu_lollipop.convert.adjacency import AdjacencyLists
 from gpu_lollipop.convert.edge_table import EdgeTable
-from gpu_lollipop.data.cells import plain_arrow
 from gpu_lollipop.data.events import Events
+from gpu_lollipop.data.formulas import ESCAPED_COLUMN
 from gpu_lollipop.writers import tables, text
 from gpu_lollipop.writers.graphml import graphml
 
@@ -47,13 +47,15 @@ def _snap(graph: EdgeTable) -> Layout:
 
 def _csv(graph: EdgeTable, delimiter: str = ",") -> Layout:
     write = partial(edge_lists.write_csv, delimiter=delimiter)
-    return Layout(_headed_unlike_any_edge(graph.rows), lambda rows, stream: write([rows], stream))
+    rows = graph.rows
+    if arrow.is_text(graph.declared):
+        marked = edge_lists.with_escapes_marked(rows)
+        rows = _headed_unlike_any_edge(marked if pc.max(marked[ESCAPED_COLUMN]).as_py() else rows)
+    return Layout(rows, lambda rows, stream: write([rows], stream))
 
 
 def _headed_unlike_any_edge(rows: Any) -> Any:
     """Readers drop a row that repeats the header, so an edge from `src` to `dst` must not."""
-    if not arrow.is_text(plain_arrow(rows["src"][:0])):
-        return rows
     src, dst = "src", "dst"
     while pc.any(
         pc.and_(pc.equal(rows["src"], text.scalar(src)), pc.equal(rows["dst"], text.scalar(dst)))

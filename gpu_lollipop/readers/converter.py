@@ -16,6 +16,7 @@ from gpu_lollipop.data.cells import RowError
 from gpu_lollipop.data.columns import to_weights
 from gpu_lollipop.data.dates import AmbiguousDates, settle_order
 from gpu_lollipop.data.events import Events, concat, join, no_events
+from gpu_lollipop.data.formulas import ESCAPED_COLUMN, unescaped
 from gpu_lollipop.data.names import are_two_sides, plain, usual_columns
 from gpu_lollipop.data.operations import Operations, is_flag, op_columns
 from gpu_lollipop.data.roles import ENDS, NO_COLUMN, assign_roles, only_column
@@ -76,6 +77,7 @@ class Converter:
         with reading.at(None):
             self._conditions = [Condition(c, reading.names, self._roles) for c in options.where]
         self._used = {*self._roles.values(), *(i for c in self._conditions for i in c.columns)}
+        self._escaped = ESCAPED_COLUMN in names
         self._unused_ops = UnusedOperations(reading, words)
         self._needed = self._used | self._unused_ops.columns
         self.wanted = self._needed - self._constants.keys()  # what the format has to supply
@@ -104,7 +106,7 @@ class Converter:
     def is_direct(self) -> bool:
         """Whether columns that need no cleaning may skip this class, and be events as they are."""
         more = self._conditions or self._unused_ops.columns or self._reading.options.missing
-        special = "direction" in self._roles or is_flag(self._op_name)
+        special = "direction" in self._roles or is_flag(self._op_name) or self._escaped
         return not (more or special or self._needed - self.wanted)
 
     def _describe(self) -> str:
@@ -115,12 +117,17 @@ class Converter:
 
         used = ", ".join(f"{role}={show(index)}" for role, index in self._roles.items())
         unused = [show(index) for index in range(len(names)) if index not in self._used]
+        unused = [name for name in unused if name != ESCAPED_COLUMN]
         if len(unused) > MOST_UNUSED_SHOWN:
             unused[MOST_UNUSED_SHOWN:] = [f"{len(unused) - MOST_UNUSED_SHOWN} more"]
         return f"columns: {used}" + (f"; unused: {', '.join(unused)}" if unused else "")
 
     def __call__(self, rows: CellRows) -> Part:
-        rows = self._with_endpoints(self._with_constants(rows))
+        rows = self._with_constants(rows)
+        if self._escaped:
+            ends = {index: unescaped(rows.columns[index]) for index in self._missing}
+            rows = CellRows(rows.columns | ends, rows.places)
+        rows = self._with_endpoints(rows)
         if not len(rows):
             return Part(no_events())
         if self._dates_settled:

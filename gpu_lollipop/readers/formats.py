@@ -10,41 +10,47 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from itertools import chain
+from typing import cast
 
 from gpu_lollipop.base.wording import Option
 from gpu_lollipop.data.cells import SAMPLE_ROWS
-from gpu_lollipop.readers import blocks, tables
-from gpu_lollipop.readers.adjacency import read_adjacency
+from gpu_lollipop.readers import blocks
 from gpu_lollipop.readers.blocks import Block
 from gpu_lollipop.readers.directions import settle_direction
 from gpu_lollipop.readers.files import KAFKA, File
-from gpu_lollipop.readers.following import follow_file
-from gpu_lollipop.readers.graphml import read_graphml
 from gpu_lollipop.readers.json_records import read_json_array
 from gpu_lollipop.readers.layout import MOST_LEADING_COMMENTS, is_comment, sample_of
 from gpu_lollipop.readers.line_formats import LINE_FORMATS, read_lines
-from gpu_lollipop.readers.live_lines import LiveLines, check_followable
-from gpu_lollipop.readers.matrix_market import read_matrix_market
-from gpu_lollipop.readers.pajek import read_pajek
 from gpu_lollipop.readers.reading import Job, Part, Reading, run_jobs
 from gpu_lollipop.readers.recognising import format_by_content, format_by_name, format_by_start
-from gpu_lollipop.readers.workbooks import read_workbook
 
 STANDARD_INPUT = File("standard input", lambda: nullcontext(sys.stdin.buffer))
 
+
+def _reader(module: str, function: str, **options: bool) -> Callable[..., Iterator[Job]]:
+    """Imported on first use: a short run needs one format, and would wait for them all."""
+
+    def read(source: object, reading: Reading) -> Iterator[Job]:
+        reader = getattr(import_module(f"gpu_lollipop.readers.{module}"), function)
+        return cast(Iterator[Job], reader(source, reading, **options))
+
+    return read
+
+
 TEXT_READERS: dict[str, Callable[[Iterator[Block], Reading], Iterator[Job]]] = {
     **{format: partial(read_lines, opener) for format, opener in LINE_FORMATS.items()},
-    "adj": read_adjacency,
-    "wadj": partial(read_adjacency, weighted=True),
-    "pajek": read_pajek,
-    "mtx": read_matrix_market,
+    "adj": _reader("adjacency", "read_adjacency"),
+    "wadj": _reader("adjacency", "read_adjacency", weighted=True),
+    "pajek": _reader("pajek", "read_pajek"),
+    "mtx": _reader("matrix_market", "read_matrix_market"),
 }
-FILE_READERS = {
-    "parquet": tables.read_parquet,
-    "arrow": tables.read_arrow,
-    "excel": read_workbook,
-    "graphml": read_graphml,
+FILE_READERS: dict[str, Callable[[File, Reading], Iterator[Job]]] = {
+    "parquet": _reader("tables", "read_parquet"),
+    "arrow": _reader("tables", "read_arrow"),
+    "excel": _reader("workbooks", "read_workbook"),
+    "graphml": _reader("graphml", "read_graphml"),
 }
 _TELLING_BYTES = 1 << 10
 _PIPE = "pipe"  # in a bookmark
@@ -59,6 +65,9 @@ def read_file(file: File, reading: Reading, is_last: bool = False) -> Iterator[P
     else:
         format = reading.options.format or format_by_name(file, reading)
         if is_last and reading.options.follow and file is not STANDARD_INPUT:
+            from gpu_lollipop.readers.following import follow_file
+            from gpu_lollipop.readers.live_lines import check_followable
+
             check_followable(format, reading)
             parts = follow_file(file, reading, format)
         else:
@@ -107,6 +116,8 @@ def _parts(file: File, reading: Reading, format: str | None, may_grow: bool) -> 
 
 
 def _pipe_parts(text: Iterator[Block], reading: Reading, format: str | None) -> Iterator[Part]:
+    from gpu_lollipop.readers.live_lines import LiveLines
+
     lines = LiveLines(reading, format)
     for part in chain(lines.resume(reading.continuation.bookmark.get(_PIPE)), lines.read(text)):
         yield part._replace(bookmark={_PIPE: lines.layout} if lines.layout else None)

@@ -94,7 +94,8 @@ class Slices:
         self._series, self.notes = read_series(series, columns, reading)
         for duration in durations:
             self._check_unit(duration)
-        self.nodes = len(self._series.nodes)
+        self.ids = self._series.nodes
+        self.nodes = len(self.ids)
         if few := self._series.shorter_than(min_overlap):
             self.notes.append(
                 f"{len(few):,} node(s) have under {min_overlap} values, and so no link; "

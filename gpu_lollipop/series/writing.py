@@ -3,14 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 import pyarrow as pa
 
+from gpu_lollipop.base import arrow
 from gpu_lollipop.base.atomic import PathLike, check_outputs, replacing
 from gpu_lollipop.base.compression import compressing
 from gpu_lollipop.base.errors import InputError
 from gpu_lollipop.convert import edge_lists
 from gpu_lollipop.convert.formats import named_format
+from gpu_lollipop.data.formulas import are_formulas
+from gpu_lollipop.series.correlating import Slices
 from gpu_lollipop.writers.tables import delimiter_for, is_parquet
 
 
@@ -20,13 +24,13 @@ def check_log(path: PathLike, inputs: Iterable[object]) -> None:
     check_outputs([path], inputs)
 
 
-def write_log(tables: Iterable[pa.Table], path: PathLike) -> int:
-    """Replace `path` with the tables, of which there is at least one, and count their rows."""
+def write_log(slices: Slices, path: PathLike) -> int:
+    """Replace `path` with the slices' events, and count them."""
     rows = 0
 
     def counted() -> Iterator[pa.Table]:
         nonlocal rows
-        for table in tables:
+        for table in chain([slices.empty_table()], slices):
             rows += len(table)
             yield table
 
@@ -34,5 +38,7 @@ def write_log(tables: Iterable[pa.Table], path: PathLike) -> int:
         if is_parquet(path):
             edge_lists.write_parquet(counted(), stream)
         else:
-            edge_lists.write_csv(counted(), stream, delimiter=delimiter_for(path))
+            marked = are_formulas(arrow.as_arrow(slices.ids)).any()
+            tables = map(edge_lists.with_escapes_marked, counted()) if marked else counted()
+            edge_lists.write_csv(tables, stream, delimiter=delimiter_for(path))
     return rows

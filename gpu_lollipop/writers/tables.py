@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -13,15 +14,13 @@ from gpu_lollipop.base import arrow
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.base.atomic import PathLike, replacing
 from gpu_lollipop.base.compression import compressing, plain_name
+from gpu_lollipop.data import formulas
 from gpu_lollipop.data.cells import plain_arrow
 from gpu_lollipop.writers import text
 
-# Text that a spreadsheet would evaluate, and the same behind apostrophes, which gets one more so
-# that no two texts come out alike. `@name` and `-1` are harmless and stay as they are.
-_FORMULA = r"^'*(?:[\pZ\s]*[=+\-@\x{FF1D}\x{FF0B}\x{FF0D}\x{FF20}]|[\t\r])"
-_HARMLESS = r"^'*(?:@\w+|[+-][\d .]*)$"
 # Besides CSV's own marks: what a reader could take for another delimiter, padding or a comment.
 _NEEDS_QUOTES = r'[",;|\p{Cc}\x{FEFF}]|^([\pZ#%]|//)|\pZ$|^$'
+_MARKLESS = bytes(set(range(ord(" ") + 1, ord("~") + 1)) - set(b'",;|'))  # past a cell's start
 # Of a Parquet table that is written in pieces: enough to compress well, in a few megabytes.
 GROUP_ROWS = 1 << 17
 
@@ -58,11 +57,11 @@ def write_csv(
     more: Iterable[Any] = (),
 ) -> None:
     """The table, and then the rows of `more` like it. Shared labels are spelled out in turn."""
+    spell = partial(csv_bytes, header=False, delimiter=delimiter)
     with replacing(path) as file, compressing(file, path) as stream:
         stream.write(csv_bytes(table[:0], header, delimiter=delimiter))
         for piece in chain.from_iterable(map(arrow.decodable_pieces, chain([table], more))):
-            for chunk in text.chunks(piece):
-                stream.write(csv_bytes(chunk, False, delimiter=delimiter))
+            text.write(stream, spell, text.chunks(piece))
 
 
 def write_pieces(schema: Any, pieces: Iterable[Any], path: PathLike) -> None:
@@ -97,29 +96,25 @@ def _even_groups(pieces: Iterable[Any]) -> Iterator[Any]:
         yield pa.concat_tables(held).combine_chunks()
 
 
-def csv_bytes(
-    table: Any, header: bool = True, *, delimiter: str = ",", exact: bool = False
-) -> bytes:
+def csv_bytes(table: Any, header: bool = True, *, delimiter: str = ",") -> bytes:
     """The table as CSV, with floats that round-trip and quotes only where they are needed.
 
-    Text that a spreadsheet would run gets a leading apostrophe, unless `exact` is set.
+    Text that a spreadsheet would run gets a leading apostrophe.
     """
-    titles = _cells(arrow.strings(table.column_names), exact).to_pylist() if header else None
+    titles = _cells(arrow.strings(table.column_names)).to_pylist() if header else None
     names = b"" if titles is None else (delimiter.join(titles) + "\n").encode()
-    cells = [_cells(column, exact) for column in table.columns]
-    return names + text.lines(*cells, separator=delimiter)
+    return names + text.lines(*map(_cells, table.columns), separator=delimiter)
 
 
-def _cells(column: Array, exact: bool) -> Array:
+def _cells(column: Array) -> Array:
     column = plain_arrow(column)
     if not arrow.is_text(column):
         return column
     cells = text.as_text(column)
-    if not exact:
-        formula = pc.match_substring_regex(cells, _FORMULA)
-        if formula.true_count:
-            formula = pc.and_not(formula, pc.match_substring_regex(cells, _HARMLESS))
-            cells = pc.if_else(formula, text.join("'", cells), cells)
+    marks = bytes(text.concatenated(cells)).translate(None, _MARKLESS)
+    if not marks and not formulas.odd_starts(cells).any():
+        return cells
+    cells = formulas.escaped(cells)
     special = pc.match_substring_regex(cells, _NEEDS_QUOTES)
     if special.true_count:
         quoted = text.join('"', pc.replace_substring(cells, '"', '""'), '"')
