@@ -4,7 +4,7 @@ import numpy as np
 
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.cpu_fallback.machine import AHEAD, claim, helper, index, loop, prefetch, swap_if
-from gpu_lollipop.cpu_fallback.matching import known_live
+from gpu_lollipop.cpu_fallback.pairs import known_live
 from gpu_lollipop.cpu_fallback.threads import frozen, spread
 from gpu_lollipop.primitives.buffers import packed, unpacked
 from gpu_lollipop.primitives.layout import Edges, Forest, Fragments, Pairs, Rows

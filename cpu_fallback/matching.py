@@ -3,7 +3,16 @@
 import numpy as np
 
 from gpu_lollipop.base.arrays import Array
-from gpu_lollipop.cpu_fallback.machine import AHEAD, claim, helper, index, loop, mix, prefetch
+from gpu_lollipop.cpu_fallback.machine import (
+    AHEAD,
+    claim,
+    helper,
+    index,
+    loop,
+    mix,
+    prefetch,
+    whole,
+)
 from gpu_lollipop.cpu_fallback.pairs import (
     edge_of,
     enter,
@@ -11,22 +20,38 @@ from gpu_lollipop.cpu_fallback.pairs import (
     first_slot,
     home,
     key_at,
-    known_live,
     share_of,
     tagged_slots,
 )
 from gpu_lollipop.cpu_fallback.store import NO_FLAGS, NO_TIMES
-from gpu_lollipop.cpu_fallback.threads import RANGE, affordable, spread
+from gpu_lollipop.cpu_fallback.threads import spread
 from gpu_lollipop.primitives.layout import TWINNED, Edges, Pairs
-
-__all__ = ["known_live", "match_events"]
 
 # Matching an event waits for memory about as long as this many simple steps take.
 EVENT_WORK = 16
-# Every part reads the whole batch, which past this many costs more than sharing the rest saves.
-MOST_PARTS = 8
-# What a part's queue remembers of an event.
-_EVENT, _KEY, _HASH = range(3)
+# A batch is sorted into parts, each a stretch of the table. Threads then share no pair, and a
+# part's pages stay in the TLB, which halves the time of a visit. More parts gain nothing.
+MOST_PARTS, EVENTS_PER_PART = 128, 512
+# What the sorted batch holds of an event: its pair, and its row beside its new edge.
+_KEY, _EVENT = range(2)
+
+
+@loop
+def _sort(ends: Array, added: Array, directed: bool, starts: Array, queue: Array) -> None:
+    """List the events whose pair is known, part by part, in order. `starts` begins as zeros."""
+    parts = len(starts) - 2
+    for event in range(len(added)):
+        key = key_at(ends, event, directed)
+        starts[share_of(mix(key), parts) + index(2)] += key >= 0
+    for part in range(2, len(starts)):
+        starts[part] += starts[part - 1]
+    for event in range(len(added)):
+        key = key_at(ends, event, directed)
+        if key >= 0:
+            after = share_of(mix(key), parts) + index(1)
+            at = index(starts[after])
+            queue[at, _KEY], queue[at, _EVENT] = key, whole(added[index(event)]) << 32 | event
+            starts[after] += 1
 
 
 @helper
@@ -71,39 +96,30 @@ def _match(
     log_ends: Array,
     alive: Array,
     time: Array,
-    ends: Array,
-    added: Array,
     horizon: Array,
     replace: bool,
     victims: Array,
-    queues: Array,
+    starts: Array,
+    queue: Array,
 ) -> None:
-    """Each part takes the pairs that hash to it, so a pair's events stay in order."""
     part, stop = claim(job)
     while part < stop:
-        queue = queues[part]
-        for first in range(0, len(added), len(queue)):
-            count = 0
-            for event in range(first, min(first + len(queue), len(added))):
-                key, at = key_at(ends, event, directed), index(count)
-                queue[at, _EVENT], queue[at, _KEY], queue[at, _HASH] = event, key, mix(key)
-                count += (key >= 0) & (share_of(mix(key), len(queues)) == index(part))
-            for step in range(-2 * AHEAD, count if count else -2 * AHEAD):
-                far, near = min(step + 2 * AHEAD, count - 1), min(max(step + AHEAD, 0), count - 1)
-                hashes = index(queue[index(far), _HASH]), index(queue[index(near), _HASH])
-                _warm_up(table, tags, twin, log_ends, hashes[0], hashes[1])
-                if step < 0:
-                    continue
-                row, hashed = index(queue[index(step), _EVENT]), index(queue[index(step), _HASH])
-                slot, entry = find(
-                    table, tags, log_ends, directed, queue[index(step), _KEY], hashed
-                )
-                limit = horizon[row] if len(horizon) else 0
-                victim, after = _act(twin, alive, time, entry, added[row], limit, replace)
-                if entry:
-                    table[slot], victims[row] = after, victim
-                elif after:
-                    enter(table, tags, hashed, after)
+        first, last = starts[part], starts[stop] - 1
+        for step in range(first - 2 * AHEAD if first <= last else first, last + 1):
+            far, near = min(step + 2 * AHEAD, last), min(max(step + AHEAD, first), last)
+            hashes = mix(queue[index(far), _KEY]), mix(queue[index(near), _KEY])
+            _warm_up(table, tags, twin, log_ends, hashes[0], hashes[1])
+            if step < first:
+                continue
+            key, event = queue[index(step), _KEY], queue[index(step), _EVENT]
+            slot, entry = find(table, tags, log_ends, directed, key, mix(key))
+            row = index(event & 0xFFFFFFFF)
+            limit = horizon[row] if len(horizon) else 0
+            victim, after = _act(twin, alive, time, entry, event >> 32, limit, replace)
+            if entry:
+                table[slot], victims[row] = after, victim
+            elif after:
+                enter(table, tags, mix(key), after)
         part, stop = claim(job)
 
 
@@ -119,8 +135,9 @@ def match_events(
     time, horizon = (NO_TIMES, NO_TIMES) if horizon is None else (edges.time, horizon)
     table = pairs.table, pairs.table.view(np.uint8), pairs.twin, pairs.directed
     log = edges.ends, edges.alive if pairs.expiring else NO_FLAGS, time
-    work = EVENT_WORK * len(added)
-    queues = np.empty((min(affordable(work), MOST_PARTS), min(len(added) + 1, RANGE), 3), np.int64)
+    parts = min(len(added) // EVENTS_PER_PART + 1, MOST_PARTS)
+    batch = np.zeros(parts + 2, np.int64), np.empty((len(added), 2), np.int64)
+    _sort(ends, added, pairs.directed, *batch)
     victims.fill(-1)
-    events = ends, added, horizon, replace, victims, queues
-    spread(_match, len(queues), work, *table, *log, *events, claimed=1)
+    events = horizon, replace, victims, *batch
+    spread(_match, parts, EVENT_WORK * len(added), *table, *log, *events, claimed=1)

@@ -12,6 +12,9 @@ NO_EDGES, NO_TIMES, NO_WEIGHTS = np.zeros(0, np.int32), np.zeros(0, np.int64), n
 NO_FLAGS = np.zeros(0, bool)
 _UNGIVEN_FLAGS, _UNGIVEN_TIMES, _UNGIVEN_WEIGHTS = map(frozen, (NO_FLAGS, NO_TIMES, NO_WEIGHTS))
 _LATEST = 2**63 - 1
+# Many edges are sorted into stretches of the log before they die, so that this and all that follows
+# them reads a few pages at a time.
+STRETCH_BITS, FEWEST_SORTED = 8, 1024
 
 
 def flags(column: Array | None) -> Array:
@@ -111,16 +114,31 @@ def stage_edges(
 
 
 @loop
-def _kill(alive: Array, doomed: Array, delete: Array, dead: Array, counts: Array) -> None:
+def _sort_roughly(doomed: Array, shift: int, starts: Array, edges: Array) -> None:
+    """Those that are -1 come first."""
+    for edge in doomed:
+        starts[index((edge >> shift) + 2)] += 1
+    for stretch in range(1, len(starts)):
+        starts[stretch] += starts[stretch - 1]
+    for edge in doomed:
+        edges[index(starts[index((edge >> shift) + 1)])] = edge
+        starts[index((edge >> shift) + 1)] += 1
+
+
+@loop
+def _kill(
+    alive: Array, edges: Array, doomed: Array, delete: Array, dead: Array, counts: Array
+) -> None:
     count, unmatched = counts[0], 0
-    for position in range(len(doomed)):
-        prefetch(alive, max(doomed[index(min(position + 4 * AHEAD, len(doomed) - 1))], 0))
-        edge = doomed[index(position)]
-        unmatched += len(delete) > 0 and delete[index(position)] & (edge < 0)
+    for position in range(len(edges)):
+        prefetch(alive, max(edges[index(min(position + 2 * AHEAD, len(edges) - 1))], 0))
+        edge = edges[index(position)]
         if edge >= 0 and alive[index(edge)]:
             alive[index(edge)] = False
             dead[index(count)] = edge
             count += 1
+    for event in range(index(len(delete))):
+        unmatched += delete[event] & (doomed[event] < 0)
     counts[0] = count
     if len(delete):
         counts[1] = unmatched
@@ -129,7 +147,11 @@ def _kill(alive: Array, doomed: Array, delete: Array, dead: Array, counts: Array
 def kill_edges(
     alive: Array, doomed: Array, delete: Array | None, dead: Array, counts: Array
 ) -> None:
-    _kill(alive, doomed, flags(delete), dead, counts)
+    edges = doomed
+    if delete is not None and len(doomed) >= FEWEST_SORTED:
+        edges, shift = np.empty_like(doomed), max(len(alive).bit_length() - STRETCH_BITS, 0)
+        _sort_roughly(doomed, shift, np.zeros((1 << STRETCH_BITS) + 2, np.int64), edges)
+    _kill(alive, edges, doomed, flags(delete), dead, counts)
 
 
 @loop

@@ -63,7 +63,7 @@ class EdgeLog:
         self._dead_edges = xp.zeros(0, np.int32)
         self._counts = xp.zeros(2, np.int64)  # of dead edges, and a batch's unmatched deletes
         self._epoch = object()
-        self._live_when_grown = self.size
+        self._live_when_grown = self.size  # or when the first edge died
 
     @property
     def capacity(self) -> int:
@@ -131,9 +131,11 @@ class EdgeLog:
             self.void_cursors()
         if timed and time is None:
             time = xp.full(self.capacity, NO_TIME, np.int64)
+        if not self.dead:
+            self._live_when_grown = first
         if stop > (capacity := self.capacity):
-            growing = first + 2 * (self.live - self._live_when_grown)
-            capacity = max(stop, int(min(max(growing, LEAST_GROWTH * first), GROWTH * first)))
+            growth = 1 + 2 * (self.live - self._live_when_grown) / first if self.dead else GROWTH
+            capacity = max(stop, int(first * min(max(growth, LEAST_GROWTH), GROWTH)))
             ends, alive = resized(ends, 2 * capacity), resized(alive, capacity)
             weight = None if weight is None else resized(weight, capacity)
             self._live_when_grown = self.live
@@ -156,7 +158,7 @@ class EdgeLog:
         log = EdgeLog(
             self._backend, Edges(unpacked(kept(packed(ends))), xp.ones(capacity, bool), *beside)
         )
-        log.size = log._live_when_grown = self.live
+        log.size = self.live
         return log
 
     def reserve_dead(self, doomed: list[Doomed]) -> None:

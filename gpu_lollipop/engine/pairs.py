@@ -19,7 +19,7 @@ EMPTIEST = 0.2
 # built again after this many adds for each slot.
 MOST_TURNOVER = 3
 # Catching up goes in slices, so that its work space does not grow with the graph.
-CATCH_UP_SLICE = 1 << 22
+CATCH_UP_SLICE = 1 << 20
 
 
 class PairIndex:

@@ -6,9 +6,16 @@ import numpy as np
 import pytest
 
 import gpu_lollipop as gl
+from gpu_lollipop.cpu_fallback import threads
 from gpu_lollipop.kernels import matching
 
 EVENTS = 6000
+
+
+@pytest.fixture
+def three_threads(monkeypatch):
+    monkeypatch.setattr(threads, "count", 3)
+    monkeypatch.setattr(threads, "WORK_PER_THREAD", 1000)
 
 
 def batches(seed, late):
@@ -47,6 +54,37 @@ def test_hot_pairs_act_as_a_plain_loop_does(backend, late, multigraph, window):
         live = [weight for queue in queues.values() for weight, time in queue if time > horizon]
         assert graph.edges()["weight"].to_pylist() == sorted(live)
         assert graph.unmatched_deletes == unmatched
+
+
+def test_a_delete_finds_the_twin_that_outlives_a_newer_one(backend):
+    graph = gl.StreamGraph(window=100, backend=backend)
+    graph.add_edges([1, 1, 1], [2, 2, 2], weight=[2, 3, 4], time=[90, 80, 10])
+    graph.add_edges([1] * 80 + [2] * 100, [1] * 180, time=[10] * 80 + [90] * 100)
+    graph.remove_edges([2], [2])
+    log = graph._store.log
+    graph.advance(150)
+    assert graph._store.log is not log
+    assert graph._store.pairs.current(graph._store.log)
+    for left in ([3], []):
+        graph.remove_edges([1], [2])
+        assert [weight for weight in graph.edges()["weight"].to_pylist() if weight > 1] == left
+
+
+def test_a_steady_graph_keeps_the_size_of_its_table_through_any_turnover(backend, three_threads):
+    live, size = (40_000, 4000) if backend == "cpu" else (3000, 300)
+    src, dst = np.random.default_rng(4).integers(0, live // 100, (2, 7 * live))
+    graph, tables = gl.StreamGraph(backend=backend), {}
+    graph.add_edges(src[:live], dst[:live])
+    for first in range(live, len(src), size):
+        rows = np.r_[first : first + size, first - live : first - live + size]
+        graph.apply({"src": src[rows], "dst": dst[rows], "op": (rows >= first).astype(int)})
+        table = graph._store.pairs.current(graph._store.log).table
+        tables[id(table)] = table
+    assert graph.unmatched_deletes == 0
+    assert np.array_equal(graph.edges()["src"], src[-live:])
+    assert np.array_equal(graph.edges()["dst"], dst[-live:])
+    assert len(tables) == 2
+    assert all(table.nbytes < 8 * live for table in tables.values())
 
 
 @pytest.mark.parametrize("late", [False, True], ids=["in order", "late adds"])
