@@ -136,7 +136,7 @@ def _from_numbers(numbers: Array, digits: int) -> Times | None:
 
 def _from_text(texts: Array, digits: int, format: str | None) -> Times:
     if format is None:
-        if (whole := try_cast(texts, pa.int64())) is not None and not _has_hex(texts):
+        if (whole := try_cast(texts, pa.int64())) is not None and not _has_letters(texts):
             return Times(arrow.to_numpy(whole), digits)
         for zone in (None, "UTC"):
             if (stamps := try_cast(texts, pa.timestamp("ns", zone))) is not None:
@@ -152,7 +152,7 @@ def _from_text(texts: Array, digits: int, format: str | None) -> Times:
     return Times(seconds * 10**fraction.digits + fraction.ticks, fraction.digits, dates=True)
 
 
-def _has_hex(texts: Array) -> bool:
+def _has_letters(texts: Array) -> bool:
     data, offsets = arrow.to_bytes(texts)
     return bool(data[offsets[0] : offsets[-1]].max() > ord("9"))
 
@@ -165,16 +165,20 @@ def _from_decimals(texts: Array, digits: int) -> Times:
     sizes = abs(arrow.to_numpy(floats))
     refuse(sizes >= 2.0**63, texts, _TOO_LARGE)
     # Up to 15 digits, a float stands for exactly one decimal.
-    short = np.diff(arrow.to_bytes(texts)[1]).max() <= 16
-    if short and (times := _from_numbers(arrow.to_numpy(floats), digits)) is not None:
+    longest = np.diff(arrow.to_bytes(texts)[1]).max()
+    if longest <= 16 and (times := _from_numbers(arrow.to_numpy(floats), digits)) is not None:
         return times
-    texts = arrow.fill(texts, sizes < 1e-10, "0")
-    refuse(~arrow.matches(texts, ".{1,48}"), texts, "time {} has too many digits")
-    exact = pc.round(texts.cast(pa.decimal256(70, 48), safe=False), MOST_DIGITS - digits)
     for decimals in range(MOST_DIGITS - digits, -1, -1):
         if sizes.max() * 10**decimals < 2.0**63:
             break
-    scaled = try_cast(exact, pa.decimal128(38, decimals))
+    # Most need no rounding. With an exponent or too many digits, the cast could overflow.
+    plain = longest <= 28 and not _has_letters(texts)
+    scaled = try_cast(texts, pa.decimal128(38, decimals)) if plain else None
+    if scaled is None:
+        texts = arrow.fill(texts, sizes < 1e-10, "0")
+        refuse(~arrow.matches(texts, ".{1,48}"), texts, "time {} has too many digits")
+        exact = pc.round(texts.cast(pa.decimal256(70, 48), safe=False), MOST_DIGITS - digits)
+        scaled = try_cast(exact, pa.decimal128(38, decimals))
     if scaled is None:
         refuse(sizes * 10 ** (decimals + 1) >= 2.0**63, texts, _TOO_LARGE)
     assert scaled is not None

@@ -5,12 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
+from gpu_lollipop.base import arrow
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.data.cells import SAMPLE_ROWS, list_as_text, plain_arrow
 from gpu_lollipop.data.events import no_events
@@ -52,12 +54,14 @@ def read_json_array(chunks: Iterator[bytes], reading: Reading) -> Iterator[Job]:
     if records:
         parser = _Records(reading, "JSON array", records[:SAMPLE_ROWS], 1)
         for start in range(0, len(records), BATCH_RECORDS):
-            some = enumerate(records[start : start + BATCH_RECORDS], start + 1)
-            yield partial(parser.convert_records, some)
+            some = records[start : start + BATCH_RECORDS]
+            yield partial(parser.convert_records, some, np.arange(len(some)) + start + 1)
 
 
 class _Number(str):
     """A JSON number as it was written, which keeps long ids and decimal times exact."""
+
+    __slots__ = ()
 
 
 class _Records:
@@ -95,8 +99,9 @@ class _Records:
             return Part(no_events())
         if rows := self._by_arrow(block):
             return self._convert(rows)
-        lines = enumerate(block.data.decode().split("\n"), block.first_line)
-        return self.convert_records((line, _decode(text)) for line, text in lines if text.strip())
+        lines = block.data.decode().split("\n")
+        places = np.flatnonzero([bool(line.strip()) for line in lines]) + block.first_line
+        return self.convert_records(list(map(_decode, filter(str.strip, lines))), places)
 
     def _by_arrow(self, block: Block) -> CellRows | None:
         """None if a line is malformed or empty, or has other types than the first ones had."""
@@ -116,21 +121,31 @@ class _Records:
         columns = {index: plain_arrow(table[key]) for index, key in self._keys.items()}
         return CellRows(columns, range(block.first_line, block.first_line + len(table)))
 
-    def convert_records(self, numbered: Iterable[tuple[int, Any]]) -> Part:
-        records, places = [], []
-        for place, record in numbered:
-            if not isinstance(record, dict):
-                self._reading.reject([place], "expected one JSON object")
-            elif any(isinstance(record.get(key), dict | list | bool) for key in self._ends):
-                self._reading.reject([place], "an id must be an integer or text, and not nested")
-            elif role := self._new_role(list(record)):
-                cause = f"the first {self._reading.unit}s have no {role}, but this one has"
-                raise self._reading.error(place, cause)
-            else:
-                records.append(record)
-                places.append(place)
+    def convert_records(self, records: list[Any], places: Array) -> Part:
+        if self._flaw(records):
+            good = list(map(self._admits, records, places.tolist()))
+            records, places = list(compress(records, good)), places[good]
         columns = {index: _cells(records, key) for index, key in self._keys.items()}
-        return self._convert(CellRows(columns, np.array(places, np.int64)))
+        return self._convert(CellRows(columns, places))
+
+    def _flaw(self, records: list[Any]) -> tuple[str, bool] | None:
+        """What is wrong with any of the records, and whether it could be skipped."""
+        if set(map(type, records)) - {dict}:
+            return "expected one JSON object", True
+        if {dict, list, bool} & {kind for end in self._ends for kind in _types(records, end)}:
+            return "an id must be an integer or text, and not nested", True
+        if role := self._new_role(list(set().union(*records))):
+            return f"the first {self._reading.unit}s have no {role}, but this one has", False
+        return None
+
+    def _admits(self, record: Any, place: int) -> bool:
+        if not (flaw := self._flaw([record])):
+            return True
+        cause, skippable = flaw
+        if not skippable:
+            raise self._reading.error(place, cause)
+        self._reading.reject([place], cause)
+        return False
 
     def _new_role(self, keys: list[str]) -> str | None:
         new = [key for key in keys if key not in self._reading.names]
@@ -165,8 +180,14 @@ def _decode(line: str) -> Any:
         return None
 
 
+def _types(records: list[dict[str, Any]], key: str) -> set[type]:
+    return set(map(type, map(dict.get, records, repeat(key))))
+
+
 def _cells(records: list[dict[str, Any]], key: str) -> Array:
-    values = [record.get(key) for record in records]
+    values: list[Any] = list(map(dict.get, records, repeat(key)))
+    if set(map(type, values)) <= {str, _Number}:
+        return arrow.strings(values)
     return list_as_text([json.dumps(value) if type(value) is bool else value for value in values])
 
 

@@ -28,10 +28,13 @@ def table(columns: Mapping[str, Array]) -> Any:
 
 def as_text(column: Array) -> Array:
     """An Arrow column as text: the shortest floats that round-trip, and ISO 8601 times."""
-    text = arrow.as_text(plain_arrow(column))
-    if pa.types.is_timestamp(column.type):
-        return pc.replace_substring(text, " ", "T", max_replacements=1)
-    return text
+    column = plain_arrow(column)
+    if not pa.types.is_timestamp(column.type):
+        return arrow.as_text(column)
+    in_utc = column.type.tz == "UTC"  # Arrow spells a time with no zone many times faster
+    text = arrow.as_text(column.view(pa.timestamp(column.type.unit)) if in_utc else column)
+    text = pc.replace_substring(text, " ", "T", max_replacements=1)
+    return pc.binary_join_element_wise(text, scalar("Z"), scalar("")) if in_utc else text
 
 
 def scalar(value: str) -> Any:
