@@ -7,7 +7,7 @@ from gpu_lollipop.cpu_fallback.machine import AHEAD, claim, helper, index, loop,
 from gpu_lollipop.cpu_fallback.pairs import known_live
 from gpu_lollipop.cpu_fallback.threads import frozen, spread
 from gpu_lollipop.primitives.buffers import packed, unpacked
-from gpu_lollipop.primitives.layout import Edges, Forest, Fragments, Pairs, Rows
+from gpu_lollipop.primitives.layout import Edges, Forest, Pairs, Rows
 
 _NO_KEYS = np.zeros(0, np.int64)
 
@@ -79,9 +79,12 @@ def _link_rows(
                 _unite(parent, tree, vertex, np.int32(entries[at] - 1))  # type: ignore[arg-type]
 
 
-def rejoin(forest: Forest, fragments: Fragments, adjacencies: list[Rows]) -> None:
-    loose_ends, old_roots, roots, sizes = fragments
-    pieces, trees = roots[loose_ends], old_roots[loose_ends]
+def rejoin(forest: Forest, cut: Forest, loose_ends: Array, adjacencies: list[Rows]) -> None:
+    forest.parent[:], forest.tree[:] = np.arange(len(forest.parent), dtype=np.int32), -1
+    link_edges(forest, cut.tree, None)
+    roots, sizes = np.empty_like(cut.parent), np.empty_like(cut.parent)
+    summarize(forest.parent[: len(roots)], None, roots, sizes, None, None)
+    pieces, trees = roots[loose_ends], cut.parent[loose_ends]
     standing = (sizes[pieces].astype(np.int64) << 32) | pieces
     best, minor = np.zeros(len(roots), np.int64), np.zeros(len(roots), bool)
     np.maximum.at(best, trees, standing)
@@ -102,9 +105,12 @@ def _summarize(parent: Array, keys: Array, roots: Array, sizes: Array, smallest:
             prefetch(smallest, likely)
         # A parent comes before its child, so it is already flat.
         root = parent[vertex] = roots[vertex] = parent[index(parent[vertex])]
+        sizes[vertex] = 0
         sizes[index(root)] += 1
-        if len(keys) and keys[vertex] < smallest[index(root)]:
-            smallest[index(root)] = keys[vertex]
+        if len(keys):
+            smallest[vertex] = keys[vertex]
+            if keys[vertex] < smallest[index(root)]:
+                smallest[index(root)] = keys[vertex]
 
 
 def summarize(

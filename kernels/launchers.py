@@ -6,7 +6,7 @@ from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.kernels import launch as cuda
 from gpu_lollipop.kernels.components import ComponentKernels
 from gpu_lollipop.kernels.frontiers import FrontierKernels
-from gpu_lollipop.kernels.header import GROUPS
+from gpu_lollipop.kernels.header import GROUPS, PARTIALS
 from gpu_lollipop.kernels.matching import MatchingKernels
 from gpu_lollipop.kernels.pagerank import PageRankKernels
 from gpu_lollipop.kernels.rows import RowKernels
@@ -37,14 +37,12 @@ class Kernels(
         if k > GROUPS // 4:
             return None
         # Results are read outside the graph's lock, so this shares no scratch space.
-        room, count = 2 * k + SPARE_PLACES, len(values)
-        space = self.xp.zeros(GROUPS + 2 + 3 * room, np.uint64)
-        args = values.view(np.int64), count, values.dtype == np.float64, space
-        cuda.launch("leaders", "find_maxima", count, *args)
-        cuda.launch("leaders", "find_floor", GROUPS, space, k)
+        room, count = 2 * int(k) + SPARE_PLACES, len(values)
+        space = self.xp.zeros(PARTIALS + GROUPS + 1 + 3 * room, np.int64)
         keys = None if ids is None else ids.view(np.int64)
-        cuda.launch("leaders", "list_contenders", count, *args, keys, room)
-        fetched = space[GROUPS + 1 :].get().view(np.int64)
+        args = values.view(np.int64), count, values.dtype == np.float64, keys, int(k), room, space
+        cuda.launch("leaders", "shortlist", count, *args)
+        fetched = space[PARTIALS + GROUPS :].get()
         if fetched[0] > room:
             return None
         positions, bits, keys = fetched[1:].reshape(room, 3)[: fetched[0]].T

@@ -52,11 +52,10 @@ class Workspace:
         if queue is not None:
             cuda.launch(file, kernel, WARP * len(queue), *args, queue, self.work, True)
 
-    def hub_queue(self, rows: Rows) -> Array | None:
-        if rows.longest <= PIECE:
-            return None
+    def hub_queue(self, *adjacencies: Rows) -> Array | None:
+        entries = max(len(rows.entries) * (rows.longest > PIECE) for rows in adjacencies)
         # A queued row is longer than a piece, so it has under twice its share of them.
-        return self.scratch("pieces", 2 * (len(rows.entries) // PIECE), np.int64)
+        return self.scratch("pieces", 2 * (entries // PIECE), np.int64) if entries else None
 
 
 def pair_table(pairs: Pairs | None, log_ends: Array) -> tuple[Any, ...]:

@@ -230,15 +230,6 @@ class Forest(NamedTuple):
     tree: Array  # int32 pairs, lower end first: the edge that hooked this vertex, or -1, -1
 
 
-class Fragments(NamedTuple):
-    """What cutting edges out of a forest left."""
-
-    loose_ends: Array  # int32: the ends of those edges
-    old_roots: Array  # int32 per vertex, before the cuts
-    roots: Array
-    sizes: Array  # int32, at each root
-
-
 class Reach(NamedTuple):
     """Values that spread along edges. The lower is the better, and doubles are held as their bits.
 

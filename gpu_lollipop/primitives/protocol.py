@@ -10,7 +10,6 @@ from gpu_lollipop.primitives.layout import (
     Edges,
     Flow,
     Forest,
-    Fragments,
     Frontier,
     FrontierRule,
     Goal,
@@ -222,8 +221,13 @@ class Backend(Protocol):
     def cut_forest(self, forest: Forest, edges: Edges, died: Array, pairs: Pairs | None) -> Array:
         """Clear the dead edges with no twin known to live from the tree, and return their ends."""
 
-    def rejoin(self, forest: Forest, fragments: Fragments, adjacencies: list[Rows]) -> None:
-        """Unite with their neighbours the vertices of all but each old tree's largest fragment."""
+    def rejoin(
+        self, forest: Forest, cut: Forest, loose_ends: Array, adjacencies: list[Rows]
+    ) -> None:
+        """Fill `forest`, which may be the longer, from the edges left in a flat one that was cut.
+
+        All but each old tree's largest fragment are then united with their neighbours.
+        """
 
     def summarize(
         self,
@@ -234,7 +238,7 @@ class Backend(Protocol):
         smallest: Array | None,
         figures: Array | None,
     ) -> None:
-        """Flatten `parent` into `roots`; add to each root's size and lower its smallest key.
+        """Flatten `parent` into `roots`, and write each root's size and smallest key.
 
         `figures` gets the number of roots and the largest size.
         """

@@ -14,7 +14,7 @@ from gpu_lollipop.primitives.layout import TALLY_LENGTH
 SIZES = (60_000, 1_000_000)  # both large enough to push frontiers
 ADDS = DELETES = 100
 BATCHES, WARM_UP = 8, 2  # the first build the indexes and the scratch space
-LAUNCHES, ALLOCATIONS, WAITS = 120, 40, 12
+LAUNCHES, ALLOCATIONS, WAITS = {False: 45, True: 100}, 36, 12
 # Two 32-bit ids and a flag, and then a weight and a time.
 BYTES_PER_EVENT = {False: 9, True: 25}
 
@@ -53,7 +53,7 @@ def counted_refreshes(counters, edges, tol, windowed):
 @pytest.mark.parametrize("edges", SIZES)
 def test_a_refresh_keeps_to_its_budget(stand_in, edges, windowed, allowance):
     for steps in counted_refreshes(stand_in, edges, 1e-3, windowed):
-        assert sum(step.launches for step in steps) <= allowance * LAUNCHES
+        assert sum(step.launches for step in steps) <= LAUNCHES[windowed]
         assert sum(step.allocations for step in steps) <= allowance * ALLOCATIONS
         assert sum(step.host_waits for step in steps) <= allowance * WAITS
         apply, pagerank, components, top = steps
@@ -68,6 +68,6 @@ def test_a_tighter_tolerance_costs_only_its_rounds(stand_in, edges):
     for _, pagerank, _, _ in counted_refreshes(stand_in, edges, 1e-6, windowed=False):
         bursts = pagerank.kernels["correlate"]
         assert 0 < bursts <= 6
-        assert pagerank.launches <= 24 + 6 * bursts
-        assert pagerank.host_waits <= 4 + 2 * bursts
+        assert pagerank.launches <= 14 + 6 * bursts
+        assert pagerank.host_waits <= 5 + bursts
         assert pagerank.allocations <= 12

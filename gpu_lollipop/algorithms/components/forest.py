@@ -15,7 +15,7 @@ from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.engine.log import Cursor
 from gpu_lollipop.engine.store import Store
 from gpu_lollipop.primitives.buffers import unpacked, with_room
-from gpu_lollipop.primitives.layout import Forest, Fragments
+from gpu_lollipop.primitives.layout import Forest
 from gpu_lollipop.primitives.protocol import Backend
 
 # Repair reads both adjacencies, whose upkeep costs nearly a hundred times more per changed edge
@@ -75,17 +75,12 @@ class Connectivity:
         return Forest(self._parent[:vertices], unpacked(self._tree[:vertices]))
 
     def _repaired(self, cut: Forest, loose_ends: Array) -> Forest:
-        store, backend, xp = self._store, self._store.backend, self._store.backend.xp
-        self._parent = xp.arange(len(self._parent), dtype=np.int32)
-        self._tree = xp.full(len(self._tree), -1, np.int64)
-        forest = self._forest(fresh=False)
-        backend.link_edges(forest, cut.tree, None)
-        roots, sizes = xp.empty_like(forest.parent), xp.zeros_like(forest.parent)
-        backend.summarize(forest.parent, None, roots, sizes, None, None)
+        store, xp = self._store, self._store.backend.xp
         adjacencies = [store.outgoing(), store.incoming()] if store.directed else [store.outgoing()]
+        self._parent, self._tree = xp.empty_like(self._parent), xp.empty_like(self._tree)
         # The last solve left every parent a root.
-        backend.rejoin(forest, Fragments(loose_ends, cut.parent, roots, sizes), adjacencies)
-        return forest
+        store.backend.rejoin(Forest(self._parent, self.tree), cut, loose_ends, adjacencies)
+        return self._forest(fresh=False)
 
     def _partition(self, forest: Forest) -> Partition:
         backend, ids = self._store.backend, self._store.ids
@@ -103,7 +98,7 @@ def summarized(
     """Flattens `parent`. `ids` are None for text, and `figures` is as for `Backend.summarize`."""
     unsigned = ids is not None and ids.dtype == np.uint64
     keys: Array = ids.view(np.int64) ^ SIGN_BIT if ids is not None and unsigned else ids
-    roots, sizes = backend.xp.empty_like(parent), backend.xp.zeros_like(parent)
-    smallest: Array = None if keys is None else keys.copy()
+    roots, sizes = backend.xp.empty_like(parent), backend.xp.empty_like(parent)
+    smallest: Array = None if keys is None else backend.xp.empty_like(keys)
     backend.summarize(parent, keys, roots, sizes, smallest, figures)
     return Labelling(roots, (smallest ^ SIGN_BIT).view(np.uint64) if unsigned else smallest)
