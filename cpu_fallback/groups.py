@@ -21,6 +21,11 @@ from gpu_lollipop.cpu_fallback.machine import helper, index, loop, mix, whole
 
 # An adjacency's start, size and entries.
 type Row = tuple[Array, Array, Array]
+# Of a search: the head of its queue, how many entries of the head's rows it has read, and the tail.
+type Side = tuple[int, int, int]
+MET = -2
+# Entries of a row that a side reads in its turn. Two hubs' sides meet long before their rows end.
+STRIDE = 8
 
 
 class Groups(NamedTuple):
@@ -132,35 +137,29 @@ def _vouch_for_path(groups: Groups, search: Search, vertex: int) -> None:
 
 
 @helper
-def _expand(
-    groups: Groups, search: Search, rows: tuple[Row, ...], vertex: int, tail: int, way: int
-) -> tuple[int, bool]:
-    """Queue a vertex's neighbours in its group. Returns the tail, and whether the sides met."""
+def _advance(groups: Groups, search: Search, rows: tuple[Row, ...], side: Side, way: int) -> Side:
+    """Queue more of the head's neighbours in its group. The tail is MET if the sides meet."""
+    head, taken, tail = side
+    vertex, longest = search.queue[head], 0
     stamp, group = search.seen[vertex], groups.group[vertex]
     for start, size, entries in rows:
+        longest, left = max(longest, size[vertex]), size[vertex] - taken
         # Newest first, since a window takes the oldest edges next.
-        for at in range(start[vertex] + size[vertex] - 1, start[vertex] - 1, -1):
-            other = whole(entries[index(at)]) - 1
+        for offset in range(left - 1, max(left - STRIDE, 0) - 1, -1):
+            groups.figures[STEPS_LEFT] -= 1
+            other = whole(entries[index(start[vertex] + offset)]) - 1
             if other < 0 or search.seen[index(other)] == stamp:
                 continue
             if search.seen[index(other)] == stamp ^ 1:
                 _vouch(groups, vertex, other)
                 _vouch_for_path(groups, search, vertex)
                 _vouch_for_path(groups, search, other)
-                return tail, True
+                return head, taken, MET
             if groups.group[index(other)] == group:
                 search.seen[index(other)], search.source[index(other)] = stamp, vertex
                 search.queue[index(tail)] = other
                 tail += way
-    return tail, False
-
-
-@helper
-def _cost(rows: tuple[Row, ...], vertex: int) -> int:
-    steps = 1
-    for _, size, _ in rows:
-        steps += size[vertex]
-    return steps
+    return (head, taken + STRIDE, tail) if taken + STRIDE < longest else (head + way, 0, tail)
 
 
 @helper
@@ -172,22 +171,14 @@ def _cut_off(
     groups.figures[STAMP] += 2
     search.seen[u], search.seen[v] = groups.figures[STAMP], groups.figures[STAMP] + 1
     search.source[u], search.source[v], queue[0], queue[last] = u, v, u, v
-    head, tail, back_head, back_tail = 0, 1, last, last - 1
-    lead, met = 0, False  # how many more steps the front has taken
-    while not met:
-        if head == tail:
-            return 0, tail
-        if back_head == back_tail:
-            return back_tail + 1, last + 1
-        front, back = _cost(rows, queue[head]), _cost(rows, queue[back_head])
-        if not _afford(groups, front if lead + front <= back else back, 0):
+    sides, way = ((0, 0, 1), (last, 0, last - 1)), 1
+    while _afford(groups, 1, 0):
+        head, _, tail = side = _advance(groups, search, rows, sides[0], way)
+        if tail == MET:
             break
-        if lead + front <= back:
-            tail, met = _expand(groups, search, rows, queue[head], tail, 1)
-            head, lead = head + 1, lead + front
-        else:
-            back_tail, met = _expand(groups, search, rows, queue[back_head], back_tail, -1)
-            back_head, lead = back_head - 1, lead - back
+        if head == tail:
+            return (0, tail) if way > 0 else (tail + 1, last + 1)
+        sides, way = (sides[1], side), -way
     return 0, 0
 
 

@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from gpu_lollipop.base import arrow
 from gpu_lollipop.base.arrays import Array, module_of, to_host
@@ -15,11 +14,11 @@ class Leaders(NamedTuple):
     """On the host, best first."""
 
     positions: Array
-    ids: pa.Array
+    ids: Array  # NumPy integers or Arrow text
     values: Array
 
     def pairs(self) -> list[tuple[Any, Any]]:
-        return list(zip(self.ids.to_pylist(), self.values.tolist(), strict=True))
+        return list(zip(self.ids.tolist(), self.values.tolist(), strict=True))
 
 
 def leaders(backend: Backend, values: Array, ids: Array, k: int | None) -> Leaders:
@@ -37,9 +36,9 @@ def leaders(backend: Backend, values: Array, ids: Array, k: int | None) -> Leade
 
 
 def best_of(positions: Array, values: Array, ids: Array, k: int | None) -> Leaders:
-    """Of a list on the host, whose ids are NumPy integers or Arrow text."""
+    """Of a list on the host."""
     order = arrow.ranking(values, arrow.as_arrow(ids), k)
-    return Leaders(positions[order], arrow.as_arrow(arrow.select(ids, order)), values[order])
+    return Leaders(positions[order], arrow.select(ids, order), values[order])
 
 
 def _shortlist_ties(values: Array, keys: Array | None, k: int) -> Shortlist:

@@ -35,7 +35,7 @@ def test_the_best_come_first_and_ties_go_by_id(backend, shape, kind):
     for k in (0, 1, 3, 10, 300, None):
         best = leaders(backend, backend.upload(values), held, k)
         assert best.positions.tolist() == order[:k].tolist()
-        assert best.ids.to_pylist() == ids[order[:k]].tolist()
+        assert best.ids.tolist() == ids[order[:k]].tolist()
         assert best.values.tolist() == values[order[:k]].tolist()
 
 

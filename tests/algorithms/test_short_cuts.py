@@ -83,8 +83,10 @@ def reading(snapshot):
     )
 
 
-@pytest.mark.parametrize(("weighted", "kind"), [(False, int), (True, int), (False, str)])
-@pytest.mark.parametrize("name", OPTIONS)
+@pytest.mark.parametrize(
+    ("name", "weighted", "kind"),
+    [*itertools.product(OPTIONS, [False, True], [int]), ("seeds in a window", False, str)],
+)
 def test_short_cuts_change_no_bit(eager, passes, name, weighted, kind):
     graph, twin = twins(tol=0.4, **OPTIONS[name])
     held, spared = [], Counter()

@@ -77,7 +77,8 @@ class _ComponentTracker(Tracker):
         if partition is None:
             self._follower = None
             partition = self._connectivity.solve()
-        self._last = log.cursor, count, partition
+        if self._store.short_cuts:
+            self._last = log.cursor, count, partition
         return Components(name, vertices, partition)
 
     def _followed(self, change: NetChange, earlier: Partition) -> Partition | None:

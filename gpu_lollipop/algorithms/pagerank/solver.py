@@ -95,7 +95,7 @@ class Solver:
             return last.solution._replace(rounds=0, edges_visited=0)
         self._last = None
         flips = None if last is None else _flips(last.presence, presence)
-        sums = None if last is None or flips is None else self._sums_before(last, flips)
+        sums = self._sums_before(last, flips) if store.short_cuts else None
         if (
             shares := self._teleport.shares(presence, flips is not None and not len(flips))
         ) is None:
@@ -125,8 +125,10 @@ class Solver:
             shown = Context(2, ROUND_CEILING).create_decimal(floor)
             raise ToleranceError(f"tol={tol:g} is under this graph's floor of {float(shown):g}")
 
-    def _sums_before(self, last: _Answer, flips: Array) -> Sums | None:
+    def _sums_before(self, last: _Answer | None, flips: Array | None) -> Sums | None:
         """If the change since the last answer touches few vertices."""
+        if last is None or flips is None:
+            return None
         store, known = self._store, len(last.flow.inflow)
         log = store.ranked().log
         change = log.since(self._cursor)
