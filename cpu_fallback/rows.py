@@ -14,7 +14,7 @@ from gpu_lollipop.cpu_fallback.machine import (
     whole,
 )
 from gpu_lollipop.cpu_fallback.ranks import rank_of
-from gpu_lollipop.cpu_fallback.store import NO_EDGES, NO_WEIGHTS
+from gpu_lollipop.cpu_fallback.store import NO_EDGES, NO_WEIGHTS, STRETCH_BITS
 from gpu_lollipop.cpu_fallback.threads import spread
 from gpu_lollipop.primitives.layout import (
     BOTH,
@@ -31,6 +31,8 @@ from gpu_lollipop.primitives.layout import (
 # In an entry of a long row: some edge's hint has been found to mean it.
 _TAKEN = 1 << 31
 _NO_RANKS = np.zeros(0, np.int64)
+# The columns of the claims, which are sorted so that a few pages of the pool are written at a time.
+_OWNER, _ENTRY, _PLACE, _POSITION = range(4)
 
 
 def _or_empty(weights: Array | None) -> Array:
@@ -53,41 +55,63 @@ def _is_echo(ends: Array, end: Array, side: int) -> bool:
     return bool(side == BOTH and end & index(1) and ends[end] == ends[end ^ index(1)])
 
 
+@helper
+def _sort_claims(
+    ends: Array, alive: Array, side: int, shift: int, starts: Array, claims: Array
+) -> int:
+    """List the live edges' places by their owner's stretch of the vertices. Returns how many."""
+    for listing in (False, True):
+        for place in range(len(claims)):
+            end = _owning_end(place, side)
+            if not alive[end >> index(1)] or _is_echo(ends, end, side):
+                continue
+            stretch = index(ends[end] >> shift) + index(not listing)
+            if listing:
+                at = index(starts[stretch])
+                claims[at, _OWNER], claims[at, _ENTRY] = ends[end], ends[end ^ index(1)] + 1
+                claims[at, _PLACE] = place
+            starts[stretch] += 1
+        for later in range(1, 0 if listing else len(starts)):
+            starts[later] += starts[later - 1]
+    return starts[-1]  # type: ignore[no-any-return]
+
+
 @loop
 def _claim(
-    size: Array, capacity: Array, ends: Array, alive: Array, side: int, places: Array, grown: Array
-) -> int:
-    count = 0
-    for place in range(len(places)):
-        end = _owning_end(place, side)
-        if place + AHEAD < len(places):
-            upcoming = ends[_owning_end(place + AHEAD, side)]
-            prefetch(size, upcoming)
-            prefetch(capacity, upcoming)
-        if not alive[end >> index(1)] or _is_echo(ends, end, side):
-            places[place] = -1
-            continue
-        owner = index(ends[end])
-        places[place] = size[owner]
+    size: Array,
+    capacity: Array,
+    ends: Array,
+    alive: Array,
+    side: int,
+    shift: int,
+    starts: Array,
+    claims: Array,
+    grown: Array,
+) -> tuple[int, int]:
+    listed, count = _sort_claims(ends, alive, side, shift, starts, claims), 0
+    for at in range(index(listed)):
+        owner = claims[at, _OWNER]
+        claims[at, _POSITION] = size[owner]
         if size[owner] == capacity[owner]:
             grown[count] = owner
             count += 1
         size[owner] += 1
-    return count
+    return listed, count
 
 
-def append_places(
-    rows: Rows, edges: Edges, side: int, places: Array, hints: Array, used: int
-) -> Placement:
-    grown = np.empty(min(len(places), len(rows.size)), np.int32)
-    count = _claim(rows.size, rows.capacity, edges.ends, edges.alive, side, places, grown)
+def append_places(rows: Rows, edges: Edges, side: int, hints: Array, used: int) -> Placement:
+    places, vertices = len(edges.ends if side == BOTH else edges.alive), len(rows.size)
+    claims, grown = np.empty((places, 4), np.uint32), np.empty(min(places, vertices), np.int32)
+    shift = max(vertices.bit_length() - min(places.bit_length(), STRETCH_BITS), 0)
+    sorting = shift, np.zeros((vertices >> shift) + 2, np.int64), claims
+    listed, count = _claim(rows.size, rows.capacity, edges.ends, edges.alive, side, *sorting, grown)
     move = Placement(NO_EDGES, _NO_RANKS, NO_EDGES, used, 0)
     if count:
         move = plan_rows(rows, grown[:count], None, used)
         if move.used > len(rows.entries):
-            return move
+            return move._replace(claims=claims[:listed])
         move_rows(rows, move, rows.entries, rows.weights, None)
-    fill_places(rows, edges, side, places, hints)
+    fill_places(rows, edges, side, claims[:listed], hints)
     return move
 
 
@@ -166,33 +190,28 @@ def _fill(
     start: Array,
     entries: Array,
     weights: Array,
-    ends: Array,
     weight: Array,
     side: int,
-    places: Array,
+    claims: Array,
     hints: Array,
 ) -> None:
     first, stop = claim(job)
     while first < stop:
-        for place in range(first, stop):
-            if place + 2 * AHEAD < stop:
-                prefetch(start, ends[_owning_end(place + 2 * AHEAD, side)])
-                owner = index(ends[_owning_end(place + AHEAD, side)])
-                prefetch(entries, start[owner] + places[place + AHEAD])
-            if places[place] >= 0:
-                end = _owning_end(place, side)
-                at = index(start[index(ends[end])] + places[place])
-                entries[at] = ends[end ^ index(1)] + 1
-                hints[place] = places[place] & (HINT_SPAN - 1)
-                if len(weights):
-                    weights[at] = weight[end >> index(1)]
+        for row in range(index(first), index(stop)):
+            soon = min(row + index(AHEAD), index(stop - 1))
+            prefetch(start, claims[min(soon + index(AHEAD), index(stop - 1)), _OWNER])
+            prefetch(entries, start[claims[soon, _OWNER]] + claims[soon, _POSITION])
+            place, position = claims[row, _PLACE], claims[row, _POSITION]
+            at = index(start[claims[row, _OWNER]] + position)
+            entries[at], hints[place] = claims[row, _ENTRY], position & HINT_SPAN - 1
+            if len(weights):
+                weights[at] = weight[index(place >> (side == BOTH))]
         first, stop = claim(job)
 
 
-def fill_places(rows: Rows, edges: Edges, side: int, places: Array, hints: Array) -> None:
+def fill_places(rows: Rows, edges: Edges, side: int, claims: Array, hints: Array) -> None:
     pool = rows.start, rows.entries, _or_empty(rows.weights)
-    log = edges.ends, _or_empty(edges.weight)
-    spread(_fill, len(places), 8 * len(places), *pool, *log, side, places, hints)
+    spread(_fill, len(claims), 8 * len(claims), *pool, _or_empty(edges.weight), side, claims, hints)
 
 
 @helper

@@ -10,8 +10,9 @@ from gpu_lollipop.primitives.layout import BOTH, ROW_ALIGN, Edges, Placement, Ro
 
 class RowKernels(Workspace):
     def append_places(
-        self, rows: Rows, edges: Edges, side: int, places: Array, hints: Array, used: int
+        self, rows: Rows, edges: Edges, side: int, hints: Array, used: int
     ) -> Placement:
+        places = self.xp.empty(len(edges.ends if side == BOTH else edges.alive), np.int32)
         most = min(len(places), len(rows.size))
         move = self.scratch("grown", most, np.int32), *self._old_places(most)
         args = edges.ends, edges.weight, side, places, len(places), hints, edges.alive
@@ -19,7 +20,7 @@ class RowKernels(Workspace):
         # Enough threads to move the longest row, too.
         threads = max(len(places), rows.longest // ROW_ALIGN)
         cuda.launch("rows", "append_places", threads, *rows[:5], *args, *move, *pool)
-        return self._placement(*move)
+        return self._placement(*move)._replace(claims=places)
 
     def plan_rows(self, rows: Rows, vertices: Array, ranks: Array | None) -> Placement:
         move, count = (vertices, *self._old_places(len(vertices))), len(vertices)
@@ -45,9 +46,9 @@ class RowKernels(Workspace):
         pool = entries, weights, ranks, self.hub_queue(rows), self.work
         cuda.launch("rows", "move_rows", len(rows.entries) // ROW_ALIGN + 1, *args, *pool)
 
-    def fill_places(self, rows: Rows, edges: Edges, side: int, places: Array, hints: Array) -> None:
+    def fill_places(self, rows: Rows, edges: Edges, side: int, claims: Array, hints: Array) -> None:
         args = rows.start, rows.entries, rows.weights, edges.ends, edges.weight, side
-        cuda.launch("rows", "fill_places", len(places), *args, places, len(places), hints)
+        cuda.launch("rows", "fill_places", len(claims), *args, claims, len(claims), hints)
 
     def erase_places(
         self, rows: Rows, edges: Edges, side: int, died: Array, placed: int, hints: Array

@@ -112,16 +112,15 @@ class Adjacency:
         backend, rows, edges = self._backend, self._rows, log.span(first)
         if self._beside == "edge":
             edges = edges._replace(weight=backend.xp.arange(first, log.size, dtype=np.float64))
-        places = backend.xp.empty(self._places_per_edge * len(edges.alive), np.int32)
         if len(self._hints) < self._places_per_edge * log.size:
             self._hints = resized(self._hints, self._places_per_edge * log.capacity)
-        placing = edges, self._side, places, self._hints[self._places_per_edge * first :]
-        move = backend.append_places(rows, *placing, self._used)
+        hints = self._hints[self._places_per_edge * first :]
+        move = backend.append_places(rows, edges, self._side, hints, self._used)
         self._used = move.used
         if move.used > len(rows.entries):
             rows.start[move.vertices], rows.capacity[move.vertices] = move.source, move.filled
             self._pack(vertices, GROWING_RESERVE if first else RESERVE)
-            backend.fill_places(self._rows, *placing)
+            backend.fill_places(self._rows, edges, self._side, move.claims, hints)
         elif move.longest > rows.longest:
             self._rows = rows._replace(longest=move.longest)
 

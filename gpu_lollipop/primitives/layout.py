@@ -168,6 +168,7 @@ class Placement(NamedTuple):
     filled: Array  # int32: its entries there
     used: int  # of the pool, afterwards
     longest: int
+    claims: Array = None  # the backend's own record of the places that are yet to be filled
 
 
 class WeightSums(NamedTuple):

@@ -114,7 +114,7 @@ class Backend(Protocol):
         """Raise both ends' `last_seen` to the edge's time."""
 
     def append_places(
-        self, rows: Rows, edges: Edges, side: int, places: Array, hints: Array, used: int
+        self, rows: Rows, edges: Edges, side: int, hints: Array, used: int
     ) -> Placement:
         """Give each live edge the next place in its rows, and plan those that overflow from `used`.
 
@@ -137,7 +137,7 @@ class Backend(Protocol):
     ) -> None:
         """Copy the rows to their start in a new pool; with `ranks`, without their holes."""
 
-    def fill_places(self, rows: Rows, edges: Edges, side: int, places: Array, hints: Array) -> None:
+    def fill_places(self, rows: Rows, edges: Edges, side: int, claims: Array, hints: Array) -> None:
         """Write each live edge to the places that it claimed."""
 
     def erase_places(
