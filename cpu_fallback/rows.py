@@ -14,7 +14,7 @@ from gpu_lollipop.cpu_fallback.machine import (
     whole,
 )
 from gpu_lollipop.cpu_fallback.ranks import rank_of
-from gpu_lollipop.cpu_fallback.store import NO_EDGES, NO_WEIGHTS, STRETCH_BITS
+from gpu_lollipop.cpu_fallback.store import FEWEST_SORTED, NO_EDGES, NO_WEIGHTS, STRETCH_BITS
 from gpu_lollipop.cpu_fallback.threads import spread
 from gpu_lollipop.primitives.layout import (
     BOTH,
@@ -102,7 +102,7 @@ def _claim(
 def append_places(rows: Rows, edges: Edges, side: int, hints: Array, used: int) -> Placement:
     places, vertices = len(edges.ends if side == BOTH else edges.alive), len(rows.size)
     claims, grown = np.empty((places, 4), np.uint32), np.empty(min(places, vertices), np.int32)
-    shift = max(vertices.bit_length() - min(places.bit_length(), STRETCH_BITS), 0)
+    shift = max(vertices.bit_length() - STRETCH_BITS * (places >= FEWEST_SORTED), 0)
     sorting = shift, np.zeros((vertices >> shift) + 2, np.int64), claims
     listed, count = _claim(rows.size, rows.capacity, edges.ends, edges.alive, side, *sorting, grown)
     move = Placement(NO_EDGES, _NO_RANKS, NO_EDGES, used, 0)

@@ -6,6 +6,7 @@ from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.cpu_fallback.machine import AHEAD, index, loop, prefetch
 from gpu_lollipop.cpu_fallback.threads import frozen
 from gpu_lollipop.primitives.layout import Batch, Edges, Screening, Window
+from gpu_lollipop.primitives.screening import screen_on_host
 
 # An empty array stands for a column that is absent, so that one compiled loop serves all batches.
 NO_EDGES, NO_TIMES, NO_WEIGHTS = np.zeros(0, np.int32), np.zeros(0, np.int64), np.zeros(0)
@@ -31,37 +32,27 @@ def _columns(batch: Batch) -> tuple[Array, Array, Array]:
 def _screen(
     delete: Array, weight: Array, ticks: Array, clock: int, span: int, horizons: Array, skip: Array
 ) -> tuple[int, int, bool, int, int, int, bool]:
-    deletes, late, weighted, in_order = 0, 0, False, True
+    adds, late, weighted, in_order = 0, 0, False, True
     latest, earliest_add, latest_add = ~_LATEST, _LATEST, ~_LATEST
-    for event in range(index(len(delete))):
-        deletes += delete[event]
-    for event in range(index(0 if len(horizons) else len(ticks))):
-        latest = max(latest, ticks[event])
-    for event in range(index(len(horizons))):
+    for event in range(index(len(ticks))):
         time, is_delete = ticks[event], len(delete) > 0 and delete[event]
         in_order &= time >= latest
         latest = max(latest, time)
         horizons[event] = max(latest, clock) - span
         skip[event] = skipped = is_delete | (time <= horizons[event])
-        late += skipped ^ is_delete
+        adds, late = adds + (not skipped), late + (skipped ^ is_delete)
+        weighted |= len(weight) > 0 and (weight[event] != 1) & (not skipped)
         earliest_add = min(earliest_add, _LATEST if skipped else time)
         latest_add = max(latest_add, ~_LATEST if skipped else time)
-    for event in range(index(len(weight))):
-        if weight[event] != 1 and not (skip[event] if len(skip) else len(delete) and delete[event]):
-            weighted = True
-            break
-    return deletes, late, weighted, latest, earliest_add, latest_add, in_order
+    return adds, late, weighted, latest, earliest_add, latest_add, in_order
 
 
 def screen_events(batch: Batch, window: Window | None) -> Screening:
-    horizons, skip = NO_TIMES, NO_FLAGS
-    if window is not None:
-        horizons, skip = np.empty(batch.size, np.int64), np.empty(batch.size, bool)
-    facts = _screen(*_columns(batch), *(window or (0, 0)), horizons, skip)
-    adds, late, weighted, latest = batch.size - facts[0] - facts[1], *facts[1:4]
     if window is None:
-        return Screening(batch.delete, None, adds, late, weighted, latest, None)
-    return Screening(skip, horizons, adds, late, weighted, latest, facts[4:] if adds else None)
+        return screen_on_host(batch)
+    horizons, skip = np.empty(batch.size, np.int64), np.empty(batch.size, bool)
+    facts = _screen(*_columns(batch), *window, horizons, skip)
+    return Screening(skip, horizons, *facts[:4], facts[4:] if facts[0] else None)
 
 
 @loop

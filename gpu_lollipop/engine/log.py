@@ -125,24 +125,29 @@ class EdgeLog:
         first, stop = self.size, self.size + count
         if stop > MOST_EDGES:
             raise InputError(f"a graph holds at most {MOST_EDGES:,} edges")
-        xp, (ends, alive, weight, time) = self._backend.xp, self.columns
-        if weighted and weight is None:
-            weight = xp.ones(self.capacity, np.float64)
+        if weighted and self.columns.weight is None:
             self.void_cursors()
-        if timed and time is None:
-            time = xp.full(self.capacity, NO_TIME, np.int64)
+            self.columns = self.columns._replace(weight=self._backend.xp.ones(first, np.float64))
+        if timed and self.columns.time is None:
+            time = self._backend.xp.full(first, NO_TIME, np.int64)
+            self.columns = self.columns._replace(time=time)
         if not self.dead:
             self._live_when_grown = first
-        if stop > (capacity := self.capacity):
-            growth = 1 + 2 * (self.live - self._live_when_grown) / first if self.dead else GROWTH
-            capacity = max(stop, int(first * min(max(growth, LEAST_GROWTH), GROWTH)))
-            ends, alive = resized(ends, 2 * capacity), resized(alive, capacity)
-            weight = None if weight is None else resized(weight, capacity)
-            self._live_when_grown = self.live
-        if time is not None and len(time) < capacity:
-            time = resized(time, capacity)
-        self.columns = Edges(ends, alive, weight, time)
+        for column in self.columns[1:]:
+            if column is not None and len(column) < stop:
+                self._grow(stop)
+                break
         return self.span(first, stop)
+
+    def _grow(self, stop: int) -> None:
+        if stop > (capacity := self.capacity):
+            gain = (self.live - self._live_when_grown) / self.size if self.dead else 1
+            capacity = max(stop, int(self.size * min(max(1 + 2 * gain, LEAST_GROWTH), GROWTH)))
+            self._live_when_grown = self.live
+        # Each column is let go before the next is copied, which lowers the peak of memory.
+        for name, length in zip(Edges._fields, (2 * capacity, *[capacity] * 3), strict=True):
+            if (column := getattr(self.columns, name)) is not None and len(column) < length:
+                self.columns = self.columns._replace(**{name: resized(column, length)})
 
     def compacted(self, ranks: Array) -> EdgeLog:
         """A log of the live edges, which these are the ranks of."""

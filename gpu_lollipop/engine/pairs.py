@@ -19,7 +19,7 @@ EMPTIEST = 0.2
 # built again after this many adds for each slot.
 MOST_TURNOVER = 3
 # Catching up goes in slices, so that its work space does not grow with the graph.
-CATCH_UP_SLICE = 1 << 20
+CATCH_UP_SLICE = 1 << 21
 
 
 class PairIndex:
@@ -79,13 +79,13 @@ class PairIndex:
         xp, (pairs, indexed) = self._backend.xp, self._reserve(log, size)
         for first in range(indexed, log.size, CATCH_UP_SLICE):
             stop = min(first + CATCH_UP_SLICE, log.size)
-            edges, span = xp.arange(first, stop, dtype=np.int32), log.span(first, stop)
-            ends = packed(span.ends)
+            edges, known = xp.arange(first, stop, dtype=np.int32), log.span(0, stop)
+            ends = known.ends[2 * first :]
             if log.dead and (self._expiring or not indexed):
-                live = span.alive.nonzero()[0]
-                edges, ends = edges[live], ends[live]
-            events = unpacked(ends), edges, None, False, xp.empty_like(edges)
-            self._backend.match_events(pairs, log.span(0, stop), *events)
+                live = known.alive[first:].nonzero()[0]
+                edges, ends = edges[live], unpacked(packed(ends)[live])
+            victims = xp.empty(len(edges), np.int32)
+            self._backend.match_events(pairs, known, ends, edges, None, False, victims)
         return pairs
 
     def _reserve(self, log: EdgeLog, size: int) -> tuple[Pairs, int]:

@@ -14,7 +14,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 import pyarrow as pa
 
-from gpu_lollipop.base.arrays import Array
+from gpu_lollipop.base.arrays import Array, on_device
 from gpu_lollipop.base.errors import InputError
 from gpu_lollipop.base.wording import Option
 from gpu_lollipop.data.events import Events
@@ -31,6 +31,7 @@ from gpu_lollipop.engine.team import ALONE, Team
 from gpu_lollipop.primitives.buffers import fetch, with_room
 from gpu_lollipop.primitives.layout import BOTH, IN, OUT, Batch, Edges, Rows, Screening
 from gpu_lollipop.primitives.protocol import Backend
+from gpu_lollipop.primitives.screening import screen_on_host
 
 # Reclaiming costs O(graph), so it waits until a third of the edges, or of the vertices, have left:
 # each departure then pays for copying two survivors.
@@ -218,11 +219,12 @@ class Store:
 
     def _undoing(self) -> Repair:
         """Until the commit, a batch only writes behind the ends of arrays and into indexes."""
-        before = self.ids, self.kind_fixed, self.clock, self.last_seen, self.log.columns
-        mark = self.ids.mark()
+        before = self.ids, self.kind_fixed, self.clock, self.last_seen
+        mark, (_, _, weight, time) = self.ids.mark(), self.log.columns
 
         def undo() -> None:
-            self.ids, self.kind_fixed, self.clock, self.last_seen, self.log.columns = before
+            self.ids, self.kind_fixed, self.clock, self.last_seen = before
+            self.log.columns = self.log.columns._replace(weight=weight, time=time)
             self.ids.roll_back(mark)
             self.log.void_cursors()
 
@@ -298,17 +300,23 @@ class Store:
 
     def _screen(self, events: Events) -> tuple[Batch, Screening]:
         """Upload the columns beside the ids, see what they hold, and move the clock."""
-        delete, weight = (
-            None if column is None else self.backend.upload(column)
-            for column in (events.delete, events.weight)
+        upload, delete, weight = self.backend.upload, events.delete, events.weight
+        batch = Batch(
+            len(events),
+            None if delete is None else upload(delete),
+            None if weight is None else upload(weight),
+            ticks := None if events.time is None else self._ticks(events.time),
         )
-        ticks = None if events.time is None else self._ticks(events.time)
-        batch, windowed = Batch(len(events), delete, weight, ticks), self.clock.window is not None
-        if delete is None and weight is None and ticks is None:
-            screening = Screening(None, None, batch.size, 0, False, 0, None)
+        given = None if events.time is None else rescale(events.time, self.clock.digits).ticks
+        windowed = self.clock.window is not None
+        if windowed and ticks is not None:
+            screening = self.backend.screen_events(batch, self.clock.as_window())
+        elif on_device(delete) or on_device(weight) or on_device(given):
+            screening = self.backend.screen_events(batch, None)
         else:
-            window = self.clock.as_window() if windowed and ticks is not None else None
-            screening = self.backend.screen_events(batch, window)
+            screening = screen_on_host(Batch(batch.size, delete, weight, given))
+            if batch.delete is not delete:
+                screening = screening._replace(skip=batch.delete)
         if ticks is not None:
             self._move_clock(screening.latest)
         elif self.clock.now is None and screening.adds and (windowed or self.clock.half_life):
