@@ -13,6 +13,7 @@ from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.base.sorting import stable_order
 from gpu_lollipop.convert.edge_table import EdgeTable
 from gpu_lollipop.data.cells import plain_arrow
+from gpu_lollipop.data.columns import narrow
 from gpu_lollipop.writers import text
 
 
@@ -29,6 +30,8 @@ class AdjacencyLists:
         self._weights = None
         if weighted and graph.has("weight"):
             self._weights = plain_arrow(graph.rows["weight"])
+            if pa.types.is_integer(self._weights.type):  # half the bytes to fetch and to divide
+                self._weights = arrow.from_numpy(narrow(arrow.to_numpy(self._weights)))
         elif weighted:
             self._weights = arrow.from_numpy(np.ones(self._edges, np.int8))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -99,7 +100,7 @@ class EdgeTable:
         pairs *= len(self.vertices)
         pairs += np.maximum(src, dst)
         order = stable_order(pairs)
-        pairs, first = pairs.take(order), np.ones(len(order), bool)
+        pairs, first = _in_pieces(pairs.take, order), np.ones(len(order), bool)
         first[order[1:][pairs[1:] == pairs[:-1]]] = False
         del pairs, order
         kept = self.rows.filter(arrow.from_numpy(first))
@@ -139,7 +140,10 @@ def _numbered(src: Array, dst: Array, declared: Array) -> Numbering:
 
 
 def _permutation(size: int, seed: int, purpose: str) -> Array:
-    # In pieces, since each takes a dozen passes, and they are several times faster in cache.
-    pieces = text.chunks(np.arange(size))
-    calls = (partial(permuted, piece, size, key(seed, purpose)) for piece in pieces)
-    return np.concatenate([np.empty(0, np.int64), *in_order(calls, pa.cpu_count())])
+    return _in_pieces(partial(permuted, size=size, key=key(seed, purpose)), np.arange(size))
+
+
+def _in_pieces(function: Callable[[Array], Array], numbers: Array) -> Array:
+    """On every core, in pieces that stay in cache."""
+    calls = (partial(function, piece) for piece in text.chunks(numbers))
+    return np.concatenate([numbers[:0], *in_order(calls, pa.cpu_count())])

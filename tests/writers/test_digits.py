@@ -26,7 +26,7 @@ def test_ragged_lines(values):
     assert bytes(lines).decode() == "{}\n{} {} {}\n{}\n".format(*values)
 
 
-@pytest.mark.parametrize("size", [0, 1, 255, 256, 5000])
+@pytest.mark.parametrize("size", [0, 1, 255, 256, 300_001])
 @pytest.mark.parametrize("span", [1, 2**31 - 1, 2**55, 2**63 - 1])
 def test_ties_keep_their_order_however_wide_the_keys(size, span):
     random = np.random.default_rng(0)
