@@ -15,6 +15,8 @@ from gpu_lollipop.algorithms import contenders
 from gpu_lollipop.algorithms.components import algorithm as components
 from gpu_lollipop.algorithms.components import following
 from gpu_lollipop.algorithms.pagerank import ranks, solver
+from gpu_lollipop.algorithms.vertices import Vertices
+from gpu_lollipop.base import arrow
 from gpu_lollipop.engine import patched, presence, store
 from tests.engine.test_interrupts import interrupted_at
 from tests.support import assert_right, bits, large_graph_paths, skewed_batches
@@ -131,6 +133,26 @@ def test_many_cuts_and_joins_in_one_batch(eager, monkeypatch, directed, steps):
         assert found == expected
 
 
+@pytest.mark.parametrize("kind", [int, str])
+@pytest.mark.parametrize("least", [0, 2**60], ids=["tied at 0", "tied only as doubles"])
+@pytest.mark.parametrize("windowed", [False, True])
+def test_contenders_give_the_order_of_a_full_sort(eager, kind, least, windowed):
+    rng, field, told = np.random.default_rng(0), contenders.Contenders(), 0
+    ids = rng.permutation(200).astype(kind)
+    held = arrow.strings(ids.tolist()) if kind is str else ids
+    column = patched.Patched(np.full(len(ids), least))
+    for _ in range(300):
+        values = least + rng.choice([0, 1, 2, 9000], 8, p=[0.96, 0.01, 0.01, 0.02])
+        column = column.patched(patched.Patches(rng.integers(0, 200, 8), values), len(ids))
+        here = (column.whole() > 0) | (rng.random(len(ids)) < 0.5 if windowed else True)
+        vertices = Vertices(cpu_fallback, held, presence.Presence.of(here) if windowed else None)
+        order = np.lexsort((ids, -(column.whole() / 3.0)))
+        if best := field.best(column, vertices, 3.0, 4):
+            assert best.positions.tolist() == order[here[order]][:4].tolist()
+            told += 1
+    assert told == 300 if not (least or windowed) else told > 30
+
+
 def test_a_huge_weight_beside_a_small_change_is_measured_in_full(eager):
     graphs = twins(tol=0.5)
     for graph in graphs:
@@ -198,7 +220,9 @@ def test_results_are_read_on_other_threads_while_the_graph_moves_on(eager):
     assert [each.result() for each in found] == expected
 
 
-@pytest.mark.parametrize("case", ["plain", "weights", "seeds", "window", "half-life"])
+@pytest.mark.parametrize(
+    "case", ["plain", "weights", "seeds", "few reached", "window", "half-life"]
+)
 def test_one_event_makes_no_pass_over_all_vertices(passes, case):
     edges, events, warm_up = 200_000, 100, 40
     rng = np.random.default_rng(1)
@@ -206,6 +230,7 @@ def test_one_event_makes_no_pass_over_all_vertices(passes, case):
     weight = rng.lognormal(0, 1, len(src)) if case == "weights" else np.ones(len(src))
     options = {
         "seeds": {"personalization": src[:500]},
+        "few reached": {"personalization": np.setdiff1d(dst[:50], src)[:1]},
         "window": {"window": edges - 1000},
         "half-life": {"half_life": edges},
     }

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from gpu_lollipop.algorithms.leaders import Leaders, best_of
+from gpu_lollipop.algorithms.leaders import Leaders
 from gpu_lollipop.algorithms.pagerank.solver import Solution
 from gpu_lollipop.algorithms.results import NumericResult, checked_count
 from gpu_lollipop.algorithms.vertices import Vertices
@@ -99,9 +99,7 @@ class Ranks(NumericResult):
             or k > LONGEST_TOP * flow.length
         ):
             return None
-        if (found := contenders.best(flow, self._unit, int(k))) is None:
-            return None
-        return best_of(*found, arrow.select(self._vertices.held, found[0]), k)
+        return contenders.best(flow, self._vertices, self._unit, int(k))
 
     @cached_property
     def _flow(self) -> Array:

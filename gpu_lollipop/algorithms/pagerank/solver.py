@@ -70,7 +70,7 @@ class Solver:
         self._teleport = Teleport(store, seeds)
         self._cursor: Cursor | None = None
         self._last: _Answer | None = None
-        self._contenders = Contenders(store.backend)
+        self._contenders = Contenders()
         self.warm_start = WarmStart(*(store.backend.xp.zeros(0, np.int64) for _ in range(2)))
 
     @property
@@ -144,7 +144,7 @@ class Solver:
         start, cursor, self._cursor = self.warm_start, self._cursor, None
         descent.run(start, summed)
         start.settled, start.base, start.seeded = descent.x(), descent.tally[BASE], shares.seeded
-        self._settled, self._contenders = Patched(start.settled), Contenders(self._store.backend)
+        self._settled, self._contenders = Patched(start.settled), Contenders()
         self._cursor = cursor
         return descent.tally
 
