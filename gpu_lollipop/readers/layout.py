@@ -98,7 +98,7 @@ def find_delimiter(lines: list[str]) -> str:
         if not cut or (2 * len(cut) <= len(rows) and min(map(len, rows[-2:])) < 2):
             continue
         several = (any(map(_SEVERAL_FIELDS.fullmatch, row[:2])) for row in cut)
-        if spaced and 2 * sum(several) >= len(cut):
+        if spaced and 2 * sum(several) >= len(cut) and not _ids_hold_blanks(cut, delimiter):
             continue
         if delimiter in ";\t" and len(cut) < len(rows) and _splits_all(lines, ","):
             continue
@@ -108,6 +108,25 @@ def find_delimiter(lines: list[str]) -> str:
             continue
         return delimiter
     return WHITESPACE
+
+
+def _ids_hold_blanks(rows: list[list[str]], delimiter: str) -> bool:
+    """Whether cells such as `020 7946 0018` are ids, and not fields that blanks part."""
+    width = _usual_width(rows)
+    top = [row for row in rows[:TITLE_ROWS] if len(row) == width]
+    headers = [row for row in top if row[0][:1].isalpha() and not _SEVERAL_FIELDS.fullmatch(row[0])]
+    if any(map(spells_out_ends, headers)):
+        return True
+    pairs = [row[:2] for row in rows if all(map(_SEVERAL_FIELDS.fullmatch, row[:2]))]
+    if 2 * len(pairs) < len(rows):
+        return False
+    sources, targets = map(set, zip(*pairs, strict=True))
+    alike = all(len(src.split()) == len(dst.split()) for src, dst in pairs)
+    return (
+        (alike and any(" " not in "".join(row) for row in headers))
+        or all(re.match(r"\+\d", cell) for cell in sources | targets)
+        or (delimiter != "\t" and not sources.isdisjoint(targets))  # `1 2<tab>1 2` may be chance
+    )
 
 
 def _splits_all(lines: _Lines, delimiter: str) -> bool:

@@ -64,7 +64,7 @@ def read_series(
 def _part(table: Table, columns: Mapping[str, str | int | None]) -> _Part:
     reading, names = table.reading, table.names
     with reading.at(None):
-        shape = find_shape(names, columns)
+        shape = find_shape(names, columns, table.index)
     time = f"time={names[shape.time] or shape.time + 1}"
     if shape.node is None:
         reading.notes.append(f"wide table: {time}, and {len(shape.values):,} columns of nodes")

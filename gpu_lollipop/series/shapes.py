@@ -37,8 +37,15 @@ def time_columns(names: Sequence[str]) -> list[int]:
     return usual_columns(names, "time") or time_like_columns(names) or list(periods)
 
 
-def find_shape(names: Sequence[str], chosen: Mapping[str, str | int | None]) -> Shape:
-    """`chosen` holds the options `node`, `time` and `value`."""
+def names_long_columns(names: Sequence[str]) -> bool:
+    """Whether any is named as a long table's nodes or values are."""
+    return any(role.fullmatch(plain(name)) for role in _NAMED.values() for name in names)
+
+
+def find_shape(
+    names: Sequence[str], chosen: Mapping[str, str | int | None], index: int | None = None
+) -> Shape:
+    """`chosen` holds the options `node`, `time` and `value`. `index` was a frame's index."""
     roles = {
         role: find_column(names, given, role) for role, given in chosen.items() if given is not None
     }
@@ -47,7 +54,9 @@ def find_shape(names: Sequence[str], chosen: Mapping[str, str | int | None]) -> 
     indexes = [at for at, name in enumerate(names) if _INDEX.fullmatch(plain(name))]
     if "time" not in roles:
         free = ["" if at in roles.values() else name for at, name in enumerate(names)]
-        roles |= only_column("time", names, time_columns(free) or indexes[:1] or [0])
+        # An index holds a wide table's times. In a long one it may as well hold the nodes.
+        first = 0 if roles or index is None or names_long_columns(names) else index
+        roles |= only_column("time", names, time_columns(free) or indexes[:1] or [first])
     rest = [at for at in range(len(names)) if at not in indexes and at != roles["time"]]
 
     named = {

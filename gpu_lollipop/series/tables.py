@@ -29,7 +29,7 @@ from gpu_lollipop.readers.reading import Reading
 from gpu_lollipop.readers.recognising import format_by_name, format_by_start
 from gpu_lollipop.readers.tables import seekable
 from gpu_lollipop.readers.workbooks import sheet_as_csv
-from gpu_lollipop.series.shapes import time_columns
+from gpu_lollipop.series.shapes import names_long_columns, time_columns
 
 _TELLING_BYTES = 1 << 10
 
@@ -40,6 +40,7 @@ class TextTable:
     names: list[str]
     fields: Fields
     delimiter: str
+    index = None
 
     @property
     def places(self) -> Array:
@@ -55,6 +56,7 @@ class TypedTable:
     names: list[str]
     columns: Sequence[Any]
     places: Array
+    index: int | None = None  # the column that was a frame's index, where that is not the first
     delimiter = ","
 
     def column(self, index: int) -> Array:
@@ -117,8 +119,37 @@ def _typed_table(file: File, format: str, reading: Reading) -> TypedTable:
         else:
             is_file = stream.getvalue().startswith(b"ARROW1")
             table = (pa.ipc.open_file if is_file else pa.ipc.open_stream)(stream).read_all()
+    table, index = _with_index(table)
     columns = list(map(plain_arrow, table.columns))
-    return TypedTable(reading, table.column_names, columns, np.arange(len(table)) + 1)
+    return TypedTable(reading, table.column_names, columns, np.arange(len(table)) + 1, index)
+
+
+def _with_index(table: pa.Table) -> tuple[pa.Table, int | None]:
+    """pandas saves its index as the last columns, or as no column if it is a range of numbers."""
+    match (table.schema.pandas_metadata or {}).get("index_columns"):
+        case [str(name), *_] if name in table.column_names:
+            return table, table.column_names.index(name)
+        case [{"name": name, "start": int(start), "stop": int(stop), "step": int(step)}]:
+            title = "" if name is None else str(name)
+            fits = step and len(range(start, stop, step)) == len(table)
+            lacks_time = not time_columns(table.column_names)
+            if fits and lacks_time and (time_columns([title]) or _holds_only_series(table)):
+                numbers = arrow.from_numpy(np.arange(start, stop, step))
+                return table.append_column(title, numbers), table.num_columns
+    return table, None
+
+
+def _holds_only_series(table: pa.Table) -> bool:
+    """Whether all columns are numbers, and the first is no list of times."""
+    kinds = [pa.types.is_floating(kind) or pa.types.is_integer(kind) for kind in table.schema.types]
+    if not kinds or not all(kinds) or names_long_columns(table.column_names):
+        return False
+    values = arrow.to_numpy(plain_arrow(table[0].drop_null()))
+    # Times that are out of order are still distinct whole numbers.
+    shuffled = pa.types.is_integer(table[0].type) and len(np.unique(values)) == len(values)
+    return not shuffled and bool(
+        (values[1:] > values[:-1]).any() & (values[1:] < values[:-1]).any()
+    )
 
 
 def _text_table(blocks: Iterator[Block], reading: Reading) -> TextTable:
