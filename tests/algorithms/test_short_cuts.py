@@ -94,12 +94,13 @@ def test_short_cuts_change_no_bit(eager, passes, name, weighted, kind):
     held, spared = [], Counter()
     frames = skewed_batches(len(name), 220, 4, 300, deletes=0.4, weighted=weighted)
     for number, frame in enumerate(frames):
+        frame["time"] -= 1000  # below 0, where finer ticks make a time's number smaller
         for each in (graph, twin):
             each.apply(frame | {end: frame[end].astype(kind) for end in ("src", "dst")})
             if number % 97 == 0:
                 each.add_vertices([kind(number), kind(1000 + number)])
             if number % 83 == 0:
-                each.advance(4 * number + (0.5 if number < 100 else 40))
+                each.advance(4 * number - 1000 + (0.5 if number > 100 else 40))
         if number % 7 == 0:
             continue
         before = passes.copy()
@@ -133,6 +134,18 @@ def test_many_cuts_and_joins_in_one_batch(eager, monkeypatch, directed, steps):
         assert found == expected
 
 
+def test_a_part_that_is_cut_off_notes_what_now_holds_it_together(passes):
+    graph = gl.StreamGraph(backend="cpu")
+    graph.add_edges(np.arange(1000), np.arange(1000) + 1)
+    graph.add_edges([1000], [998])  # closes a triangle, and so is not in the forest
+    assert graph.components().count == 1
+    graph.remove_edges([997, 998], [998, 999])
+    assert graph.components().count == 2
+    graph.remove_edges([1000], [998])
+    assert graph.components().count == 3
+    assert passes == {"summarize": 1}
+
+
 @pytest.mark.parametrize("kind", [int, str])
 @pytest.mark.parametrize("least", [0, 2**60], ids=["tied at 0", "tied only as doubles"])
 @pytest.mark.parametrize("windowed", [False, True])
@@ -158,7 +171,7 @@ def test_a_huge_weight_beside_a_small_change_is_measured_in_full(eager):
     for graph in graphs:
         graph.add_edges(np.arange(50), np.arange(50) // 2, weight=1e-9)
         graph.pagerank()
-        graph.add_edges([1] * 4, [7] * 4, weight=1e200)  # 4 capped amounts sum to 2**64
+        graph.add_edges([31, 32, 33, 34], [7] * 4, weight=1e200)  # 4 capped amounts sum to 2**64
     assert bits(graphs[0]) == bits(graphs[1])
     assert_right(graphs[0])
 
