@@ -23,6 +23,7 @@ from gpu_lollipop.primitives.layout import (
     BUCKET_WORDS,
     FIRST_SLOT,
     PASSED,
+    RANK_GROUP,
     TWINNED,
     Edges,
     Pairs,
@@ -140,14 +141,13 @@ def _renumber(job: Array, table: Array, ranks: Array) -> None:
     first, stop = claim(job)
     while first < stop:
         for bucket in range(first, stop):
-            words = index(bucket * BUCKET_WORDS)
-            held = ~equal_lanes(table, words, np.uint32(0)) >> FIRST_SLOT & _ALL_SLOTS
-            while held:
-                slot = first_slot(words, held)
-                edge = edge_of(table[slot])
+            soon = min(bucket + AHEAD // 4, stop - 1) - bucket
+            for word in range(FIRST_SLOT, BUCKET_WORDS):
+                slot = index(bucket * BUCKET_WORDS + word)
+                prefetch(ranks, (table[slot + index(soon * BUCKET_WORDS)] & TWINNED - 1) // RANK_GROUP)
+                edge = max(edge_of(table[slot]), 0)
                 entry = table[slot] & TWINNED | rank_of(ranks, edge) + 1
-                table[slot] = entry & -whole(is_kept(ranks, edge))
-                held &= held - 1
+                table[slot] = entry & -(is_kept(ranks, edge) & (table[slot] != 0))
         first, stop = claim(job)
 
 
