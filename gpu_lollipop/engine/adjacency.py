@@ -61,7 +61,7 @@ class Adjacency:
         if len(change.died):
             self._erase(log, change)
             self._holes += len(change.died)  # or fewer
-            many = max(FEWEST_CLOSED, (log.live + vertices) // EDGES_PER_HOLE)
+            many = max(FEWEST_CLOSED, max(log.live, vertices) // EDGES_PER_HOLE)
             if self._beside == "weight" and self._holes > many:
                 self._close_holes(log, change.first, vertices)
         if change.first < log.size:

@@ -12,7 +12,7 @@ import numpy as np
 
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.base.errors import InputError
-from gpu_lollipop.primitives.buffers import GROWTH, packed, resized, unpacked, with_room
+from gpu_lollipop.primitives.buffers import packed, resized, unpacked, with_room
 from gpu_lollipop.primitives.layout import Edges
 from gpu_lollipop.primitives.protocol import Backend
 
@@ -21,8 +21,8 @@ NO_TIME = -(2**63)
 # An index is carried over a compaction if it has seen this share of the log. One that is further
 # behind is hardly in use, and is dropped.
 CARRIED_SHARE = 0.9
-# A log that grows only by its dead edges will soon be compacted, so it grows by as little as this.
-LEAST_GROWTH = 1.1
+# The log grows in step with its live edges. If only the dead ones gain, it will soon be compacted.
+LEAST_GROWTH, MOST_GROWTH = 1.12, 1.5
 
 
 class Cursor(NamedTuple):
@@ -142,7 +142,8 @@ class EdgeLog:
     def _grow(self, stop: int) -> None:
         if stop > (capacity := self.capacity):
             gain = (self.live - self._live_when_grown) / self.size if self.dead else 1
-            capacity = max(stop, int(self.size * min(max(1 + 2 * gain, LEAST_GROWTH), GROWTH)))
+            growth = min(max(1 + 2 * gain, LEAST_GROWTH), MOST_GROWTH)
+            capacity = max(stop, int(growth * self.size))
             self._live_when_grown = self.live
         # Each column is let go before the next is copied, which lowers the peak of memory.
         for name, length in zip(Edges._fields, (2 * capacity, *[capacity] * 3), strict=True):

@@ -4,8 +4,8 @@ from typing import Any
 
 from gpu_lollipop.base.arrays import Array, module_of
 
-# Growing by half copies each item twice over its life and leaves at most a third unused.
-GROWTH = 1.5
+# Growing by a quarter copies each item four times and leaves at most a fifth unused.
+GROWTH = 1.25
 CACHE_LINE = 64  # bytes
 
 
