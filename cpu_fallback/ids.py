@@ -97,7 +97,7 @@ def _number(
 def number_ids(
     ids: IdIndex, count: int, src: Array, dst: Array, skip: Array | None, ends: Array, found: bool
 ) -> tuple[int, bool]:
-    if not found and len(src) > AHEAD:
+    if not found and count and len(src) > AHEAD:
         find_ids(ids, src, dst, ends)
     elif not found:
         ends.fill(-1)

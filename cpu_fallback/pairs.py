@@ -144,7 +144,9 @@ def _renumber(job: Array, table: Array, ranks: Array) -> None:
             soon = min(bucket + AHEAD // 4, stop - 1) - bucket
             for word in range(FIRST_SLOT, BUCKET_WORDS):
                 slot = index(bucket * BUCKET_WORDS + word)
-                prefetch(ranks, (table[slot + index(soon * BUCKET_WORDS)] & TWINNED - 1) // RANK_GROUP)
+                prefetch(
+                    ranks, (table[slot + index(soon * BUCKET_WORDS)] & TWINNED - 1) // RANK_GROUP
+                )
                 edge = max(edge_of(table[slot]), 0)
                 entry = table[slot] & TWINNED | rank_of(ranks, edge) + 1
                 table[slot] = entry & -(is_kept(ranks, edge) & (table[slot] != 0))

@@ -104,7 +104,7 @@ class IntegerIds:
         return kept
 
     def _number_slice(self, src: Array, dst: Array, skip: Array | None, ends: Array) -> bool:
-        backend, index = self._backend, self._index_for(self.count)
+        backend, index = self._backend, self._index_for(self.count or len(ends))
         # Counting the new ids costs a wait, which is spared when there is room even if all are.
         if counted := self.count + len(ends) > self._room:
             backend.find_ids(index, src, dst, ends)
@@ -126,7 +126,8 @@ class IntegerIds:
             span, direct = self._dense_range()
             slots = 1 << (SLOTS_PER_ID * (self._room - direct)).bit_length()
             index = IdIndex(xp.zeros(span, np.int32), xp.zeros(slots, np.int32), self._keys)
-            self._backend.index_ids(index, self.count)
+            if self.count:
+                self._backend.index_ids(index, self.count)
             self._index = index
         return self._index
 
