@@ -48,7 +48,7 @@ machine_option = _panel("Machine")
 Inputs = Annotated[
     list[str],
     typer.Argument(
-        metavar="INPUT...",
+        metavar="INPUT",
         help="Files, URLs, a folder of parts, or - for standard input.",
         show_default=False,
     ),

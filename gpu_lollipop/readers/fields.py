@@ -175,11 +175,10 @@ def split_regular(
         return None if any(arrow.is_blank(each).any() for each in columns.values()) else columns
     if has_quotes and len(columns[wanted[0]]) != count_byte(data, "\n"):
         return None
-    if b" " in data or not data.isascii() or (delimiter != "\t" and b"\t" in data):
-        trimmed = {index: arrow.trimmed(column, _PADDING) for index, column in columns.items()}
-        if has_quotes and any(not trimmed[index].equals(columns[index]) for index in wanted):
-            return None  # padding inside quotes belongs to the value
-        columns = trimmed
+    trimmed = {index: arrow.trimmed(column, _PADDING) for index, column in columns.items()}
+    if has_quotes and any(not trimmed[index].equals(columns[index]) for index in wanted):
+        return None  # padding inside quotes belongs to the value
+    columns = trimmed
     blank = arrow.is_blank(columns[wanted[0]])
     if blank.any() and np.logical_and.reduce(list(map(arrow.is_blank, columns.values()))).any():
         return None  # perhaps an empty row
