@@ -23,6 +23,8 @@ NO_TIME = -(2**63)
 CARRIED_SHARE = 0.9
 # The log grows in step with its live edges. If only the dead ones gain, it will soon be compacted.
 LEAST_GROWTH, MOST_GROWTH = 1.12, 1.5
+# The list of dead edges starts at this fraction of the log, or small batches would each copy it.
+FIRST_DEAD_DIVISOR = 32
 
 
 class Cursor(NamedTuple):
@@ -169,7 +171,10 @@ class EdgeLog:
 
     def reserve_dead(self, doomed: list[Doomed]) -> None:
         count = self.dead + sum(len(edges) for edges, _ in doomed)
-        self._dead_edges = with_room(self._dead_edges, count)
+        if count > len(self._dead_edges):
+            self._dead_edges = with_room(
+                self._dead_edges, max(count, self.size // FIRST_DEAD_DIVISOR)
+            )
 
     def commit(self, size: int, doomed: list[Doomed]) -> int:
         """Accept the staged adds and kill edges. Returns how many deletes found no edge.

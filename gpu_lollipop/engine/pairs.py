@@ -13,8 +13,8 @@ from gpu_lollipop.primitives.protocol import Backend
 FIRST_LOAD, FULLEST, GROWN_LOAD = 0.78, 0.88, 0.44
 # An edge that expires keeps its slot until the next compaction, so this table must take half more.
 FIRST_EXPIRING_LOAD = 0.55
-# A table that is emptier than this at a compaction is left from a larger graph.
-EMPTIEST = 0.2
+# One with under this share of its first load, which has not grown for a whole compaction, shrinks.
+EMPTIEST = 0.8
 # A bucket never forgets that a pair has passed it, which slowly lengthens searches. So the table is
 # built again after this many adds for each slot.
 MOST_TURNOVER = 3
@@ -30,7 +30,9 @@ class PairIndex:
         self._directed, self._expiring = directed, expiring
         self._pairs: Pairs | None = None
         self._cursor: Cursor | None = None
+        self._first_load = FIRST_EXPIRING_LOAD if expiring else FIRST_LOAD
         self._slots = self._entered = 0
+        self._has_grown = False
 
     def match(
         self,
@@ -57,7 +59,7 @@ class PairIndex:
         """Follow a compaction. Unless the vertices are `renumbered`, each pair keeps its slot."""
         xp, indexed, pairs = self._backend.xp, self._indexed(old), self._pairs
         self._pairs = self._cursor = None
-        if not pairs or indexed < CARRIED_SHARE * old.size or new.size < EMPTIEST * self._slots:
+        if not (pairs and indexed) or indexed < CARRIED_SHARE * old.size:
             return
         carried = new.size - fetch(xp.count_nonzero(old.span(indexed).alive))[0]
         old_twin, pairs = (
@@ -65,10 +67,10 @@ class PairIndex:
             pairs._replace(twin=xp.zeros(new.capacity, np.int32)),
         )
         self._backend.carry_pairs(pairs, new.columns.ends, old_twin, ranks)
-        if renumbered:
-            pairs.table.fill(0)
-            self._backend.enter_pairs(pairs, new.span(0, carried))
-            self._entered = carried
+        sparse = not self._has_grown and new.size < EMPTIEST * self._first_load * self._slots
+        if renumbered or sparse:
+            pairs = self._entered_afresh(pairs.twin, new, carried, new.size, self._first_load)
+        self._has_grown = False
         self._pairs, self._cursor = pairs, new.cursor._replace(size=carried)
 
     def _indexed(self, log: EdgeLog) -> int:
@@ -92,21 +94,29 @@ class PairIndex:
         """An index with room for the log at this size, and how many of its edges it has."""
         pairs, indexed, xp = self._pairs, self._indexed(log), self._backend.xp
         held = size if self._expiring else size - log.dead
-        outgrown = indexed and held > FULLEST * self._slots
+        outgrown = indexed > 0 and held > FULLEST * self._slots
         self._entered += size - indexed
         if not (pairs and indexed) or outgrown or self._entered > MOST_TURNOVER * self._slots:
             # Expired edges may still be queued, and are shed by starting from the log.
             indexed = 0 if self._expiring else indexed
             twin = pairs.twin if pairs and indexed else xp.zeros(0, np.int32)
             pairs = self._pairs = self._cursor = None
-            load = GROWN_LOAD if outgrown else FIRST_EXPIRING_LOAD if self._expiring else FIRST_LOAD
-            buckets = int(held / load / BUCKET_SLOTS) + 1
-            table = aligned_zeros(xp, buckets * BUCKET_WORDS, np.uint32)
-            pairs = Pairs(table, twin, self._directed, self._expiring)
-            if indexed:
-                self._backend.enter_pairs(pairs, log.span(0, indexed))
-            self._slots, self._entered = buckets * BUCKET_SLOTS, held
+            load = GROWN_LOAD if outgrown else self._first_load
+            pairs = self._entered_afresh(twin, log, indexed, held, load)
+            self._has_grown |= outgrown
         if len(pairs.twin) < size:
             pairs = pairs._replace(twin=resized(pairs.twin, log.capacity))
         self._pairs = pairs
         return pairs, indexed
+
+    def _entered_afresh(
+        self, twin: Array, log: EdgeLog, indexed: int, held: int, load: float
+    ) -> Pairs:
+        """A table for the queues in `twin`, which `held` edges would fill to this load."""
+        buckets = int(held / load / BUCKET_SLOTS) + 1
+        table = aligned_zeros(self._backend.xp, buckets * BUCKET_WORDS, np.uint32)
+        pairs = Pairs(table, twin, self._directed, self._expiring)
+        if indexed:
+            self._backend.enter_pairs(pairs, log.span(0, indexed))
+        self._slots, self._entered = buckets * BUCKET_SLOTS, held
+        return pairs

@@ -85,6 +85,8 @@ def test_a_steady_graph_keeps_the_size_of_its_table_through_any_turnover(backend
     assert np.array_equal(graph.edges()["dst"], dst[-live:])
     assert len(tables) == 2
     assert all(table.nbytes < 8 * live for table in tables.values())
+    graph.remove_edges(src[-live : -live // 2], dst[-live : -live // 2])
+    assert graph._store.pairs.current(graph._store.log).table.nbytes < 4 * live
 
 
 @pytest.mark.parametrize("late", [False, True], ids=["in order", "late adds"])
