@@ -3,7 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from gpu_lollipop.base.errors import BackendError, DeviceMemoryError, InputError, ToleranceError
+from gpu_lollipop.base.errors import (
+    BackendError,
+    ClusterError,
+    DeviceMemoryError,
+    InputError,
+    ToleranceError,
+)
 from gpu_lollipop.base.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -33,6 +39,7 @@ __all__ = [
     "Algorithm",
     "BackendError",
     "Changes",
+    "ClusterError",
     "Colouring",
     "Components",
     "Degree",

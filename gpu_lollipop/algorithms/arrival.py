@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
@@ -27,6 +27,7 @@ from gpu_lollipop.engine import instants
 from gpu_lollipop.engine.earliest import EarliestTime
 from gpu_lollipop.engine.log import NO_TIME, NetChange
 from gpu_lollipop.engine.store import Store
+from gpu_lollipop.engine.team import Team
 from gpu_lollipop.primitives.layout import NO_OFFER, TAKE_TIME
 
 
@@ -78,6 +79,7 @@ class EarliestArrival(Propagation):
         ticks = np.zeros(0, np.int64) if graph.ticks is None else to_host(graph.ticks)
         clock, timed = graph.clock, ticks[ticks != NO_TIME]
         if self.start is None:
+            (timed,) = graph.team.joined(timed.min(keepdims=True) if len(timed) else timed)
             leaving, shown = NO_TIME, timed.min() if len(timed) else clock.now
         else:
             start = to_times(self.start, graph.time_unit)
@@ -86,7 +88,8 @@ class EarliestArrival(Propagation):
         if not graph.directed:
             src, dst, ticks = np.r_[src, dst], np.r_[dst, src], np.r_[ticks, ticks]
         sources = np.flatnonzero(spread_over(graph, self.sources, 0))
-        arrival = _searched(len(graph.ids), src, dst, ticks, sources, leaving)
+        search = _searched if graph.team.size == 1 else partial(_relaxed, graph.team)
+        arrival = search(len(graph.ids), src, dst, ticks, sources, leaving)
         arrival[arrival == leaving] = NO_TIME if shown is None else shown
         return np.where(arrival == NO_OFFER, NO_TIME, arrival)
 
@@ -117,6 +120,19 @@ def _searched(
     return arrival
 
 
+def _relaxed(
+    team: Team, count: int, src: Array, dst: Array, ticks: Array, sources: Array, leaving: int
+) -> Array:
+    """The same where no worker has every edge: all are tried, until none arrives sooner."""
+    arrival, before = np.full(count, NO_OFFER), None
+    arrival[sources] = leaving
+    while before is None or (arrival != before).any():
+        before, usable = arrival.copy(), ticks >= arrival[src]
+        np.minimum.at(arrival, dst[usable], ticks[usable])
+        arrival = team.combine(arrival, "minimum")
+    return arrival
+
+
 def _checked_start(start: Any) -> int | float | str | None:
     """As a JSON value."""
     if start is None:
@@ -139,7 +155,7 @@ class _ArrivalTracker(Spreading):
 
     def __init__(self, store: Store, rule: Rule, start: Times | None) -> None:
         super().__init__(store, rule)
-        self._leaving, self._earliest = start, EarliestTime(store.backend.xp)
+        self._leaving, self._earliest = start, EarliestTime(store.backend.xp, store.team)
         self._digits: int | None = None
 
     def _catch_up(self, change: NetChange) -> None:

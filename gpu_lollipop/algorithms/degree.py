@@ -59,11 +59,11 @@ class Degree(Algorithm):
         sides = [to_host((graph.src, graph.dst)[end]) for end in self._ends(graph.directed)]
         owners, count = np.concatenate(sides), len(graph.ids)
         if not self.weighted or graph.weight is None:
-            return np.bincount(owners, minlength=count)
+            return graph.team.combine(np.bincount(owners, minlength=count))
         totals = np.zeros(count)
         with np.errstate(over="ignore"):
             np.add.at(totals, owners, np.tile(to_host(graph.weight), len(sides)))
-        return totals
+            return graph.team.combine(totals)
 
     def check(self, result: NumericResult, expected: Array) -> Finding:
         if self.weighted:  # A running sum rounds at each edge, so it is only close.
@@ -92,7 +92,7 @@ class _DegreeTracker(Tracker):
         self._count(log.take(change.removed), -1)
         self._count(log.span(change.first), 1)
         self._cursor = log.cursor
-        totals = self._weights(vertices) if self._weighted else vertices.of(self._sums[0]).copy()
+        totals = self._weights(vertices) if self._weighted else self._total(0, vertices).copy()
         return NumericResult(name, vertices, totals)
 
     def _count(self, edges: Edges, sign: int) -> None:
@@ -112,9 +112,14 @@ class _DegreeTracker(Tracker):
         for end in self._ends:
             self._xp.add.at(self._sums[power], edges.ends[end::2], digits)
 
+    def _total(self, power: int, vertices: Vertices) -> Array:
+        own = self._sums[power] if power in self._sums else self._xp.zeros_like(self._sums[0])
+        return self._store.team.combine(vertices.of(own))
+
     def _weights(self, vertices: Vertices) -> Array:
+        (powers,) = self._store.team.joined(np.array(list(self._sums)))
         with np.errstate(over="ignore"):
             return sum(
-                self._xp.ldexp(vertices.of(self._sums[power]).astype(np.float64), power)
-                for power in sorted(self._sums)
+                self._xp.ldexp(self._total(power, vertices).astype(np.float64), power)
+                for power in sorted(set(powers.tolist()))
             )

@@ -63,6 +63,8 @@ class Distances(Propagation):
         from scipy.sparse import csr_array
         from scipy.sparse.csgraph import dijkstra
 
+        if graph.team.size > 1:  # SciPy needs every edge in one place
+            return super().from_scratch(graph)
         distances, (src, dst, weight) = (
             spread_over(graph, self.sources, np.inf),
             map(to_host, graph.arcs()),

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from gpu_lollipop.base.arrays import Array, module_of, to_host
 from gpu_lollipop.engine.clock import Clock
+from gpu_lollipop.engine.team import ALONE, Team
 
 
 class LiveGraph(NamedTuple):
@@ -22,6 +23,7 @@ class LiveGraph(NamedTuple):
     ticks: Array | None = None  # each edge's time, as `clock` counts it
     clock: Clock = Clock(None)
     time_unit: str = "s"
+    team: Team = ALONE  # on a worker, these are only its own edges
 
     def arcs(self) -> tuple[Array, Array, Array]:
         """Source, target and weight for each direction in which an edge runs."""

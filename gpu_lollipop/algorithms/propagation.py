@@ -99,4 +99,5 @@ class Propagation(Algorithm):
         while before is None or (value != before).any():
             before, offering = value.copy(), edges[value[edges.src] != rule.unreached]
             keep_best(rule.best(xp), value, offering.dst, rule.offers(before, offering))
+            value = graph.team.combine(value, "minimum" if self.keep == "min" else "maximum")
         return to_host(value + 0)

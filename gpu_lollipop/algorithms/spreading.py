@@ -4,6 +4,8 @@ Each vertex remembers the parent whose offer it took, and takes one only if it i
 So the parents form a forest even where values tie, and a cycle cannot vouch for itself once it is
 cut off. Removing the edge from a parent puts the subtree back to its starting values. Those
 vertices then hear their in-edges again, and improvements spread as they do from added edges.
+
+On a cluster, a parent is known only to the worker whose edge made the offer.
 """
 
 from __future__ import annotations
@@ -24,7 +26,16 @@ from gpu_lollipop.base.errors import InputError
 from gpu_lollipop.engine.log import Cursor, NetChange
 from gpu_lollipop.engine.store import Store
 from gpu_lollipop.primitives.buffers import distinct, with_room
-from gpu_lollipop.primitives.layout import ADD_ONE, ADD_WEIGHT, IN, OUT, OWN_RULE, Edges, Reach
+from gpu_lollipop.primitives.layout import (
+    ADD_ONE,
+    ADD_WEIGHT,
+    IN,
+    NO_OFFER,
+    OUT,
+    OWN_RULE,
+    Edges,
+    Reach,
+)
 
 # Past this share of the edges changed, or of the vertices cut, starting afresh is quicker: a repair
 # hands edges over as arrays, which about doubles what each costs.
@@ -69,6 +80,7 @@ class Rule(NamedTuple):
 class Spreading(Tracker):
     def __init__(self, store: Store, rule: Rule) -> None:
         self._store, self._rule, self._xp = store, rule, store.backend.xp
+        self._team = store.team
         self._traversal = Traversal(store, numbered=rule.fused not in (ADD_ONE, ADD_WEIGHT))
         self._by_number = Traversal(store, numbered=True)
         self._cursor: Cursor | None = None
@@ -86,34 +98,31 @@ class Spreading(Tracker):
 
         The parents depend on the batches, so this searches back for the fewest and oldest edges.
         """
-        xp, value = self._xp, self._value
-        onward = xp.full(len(value), -1, np.int32)  # from each vertex found, towards the target
+        xp, value, team = self._xp, self._value, self._team
+        # From each vertex found, the serial of the edge that leads towards the target.
+        onward, levels = xp.full(len(value), NO_OFFER, np.int64), []
         level, found = xp.full(1, vertex, np.int32), xp.zeros(len(value), bool)
         while not len(sources := level[value[level] == self._start[level]]):
             found[level] = True
             edges = self._by_number.edges(IN, level)
             edges, offers = self._offers(edges[~found[edges.src]])
             edges = edges[offers == value[edges.dst]]
-            if not len(edges):
+            serials = self._store.serials(edges.places).astype(np.int64)
+            levels.append(team.joined(edges.src, edges.dst, serials))
+            if not len(level := distinct(levels[-1][0])):
                 raise InputError("along gave another offer for the same edge and value")
-            level = distinct(edges.src)
-            onward[level] = np.iinfo(np.int32).max
-            xp.minimum.at(onward, edges.src, edges.places)
-        return self._followed(sources[onward[sources].argmin()].item(), vertex, onward)
-
-    def _followed(self, source: int, target: int, onward: Array) -> Edges:
-        ends, stops = self._store.log.columns.ends, [source]
-        while stops[-1] != target:
-            edge = onward[stops[-1]].item()
-            stops.append(sum(ends[2 * edge : 2 * edge + 2].tolist()) - stops[-1])
-        route = self._xp.asarray(stops, np.int32)
-        edges = self._store.log.take(onward[route[:-1]])
-        edges.ends[::2], edges.ends[1::2] = route[:-1], route[1:]  # as it is travelled
-        return edges
+            xp.minimum.at(onward, levels[-1][0], levels[-1][2])
+        stops = [sources[onward[sources].argmin()].item()]
+        for _, dst, serials in reversed(levels):
+            stops.append(dst[(serials == onward[stops[-1]]).argmax()].item())
+        route = xp.asarray(stops, np.int32)
+        taken = self._store.by_serial(onward[route[:-1]])
+        taken.ends[::2], taken.ends[1::2] = route[:-1], route[1:]  # as it is travelled
+        return taken
 
     def _catch_up(self, change: NetChange) -> None:
-        store, log = self._store, self._store.log
-        if not change.restart and change.size(log) <= MOST_REPAIRED_SHARE * log.live:
+        store, changed = self._store, self._team.total(change.size(self._store.log))
+        if not change.restart and changed <= MOST_REPAIRED_SHARE * store.live:
             sources = self._admit_vertices()
             cut = self._cut(change)
             if len(cut) <= MOST_REPAIRED_SHARE * store.ids.count:
@@ -154,17 +163,18 @@ class Spreading(Tracker):
 
     def _cut(self, change: NetChange) -> Array:
         """Put back to its start every vertex whose value came by a removed edge."""
-        if not len(change.died):
+        if not self._team.total(len(change.died)):
             return self._parent[:0]
         edges = self._each_way(logged(self._store, change.removed))
         edges, offers = self._offers(edges[self._parent[edges.dst] == edges.src])
-        if not len(roots := distinct(edges.dst[offers == self._value[edges.dst]])):
+        (roots,) = self._team.joined(edges.dst[offers == self._value[edges.dst]])
+        if not len(roots := distinct(roots)):
             return roots
         adjacencies = map(self._traversal.rows, (OUT, IN))
         return self._store.backend.cut_subtrees(self._reach(), *adjacencies, roots)  # type: ignore[call-arg]
 
     def _spread(self, frontier: Array) -> None:
-        if len(frontier) and self._rule.fused != OWN_RULE:
+        if len(frontier) and self._rule.fused != OWN_RULE and self._team.size == 1:
             self._store.backend.spread_values(self._reach(), self._traversal.rows(OUT), frontier)
             return
         # No offer beats the value that it came from, so there is at most a round for each vertex.
@@ -184,7 +194,14 @@ class Spreading(Tracker):
         keep_best(self._rule.best(self._xp), self._value, dst, offers)
         taken = (offers == self._value[dst]).nonzero()[0]
         self._parent[dst[taken]] = src[taken]
-        return distinct(dst)
+        return distinct(dst) if self._team.size == 1 else self._share(distinct(dst))
+
+    def _share(self, improved: Array) -> Array:
+        """Keep the best that any worker found. Returns the vertices that improved on any."""
+        vertices, values = self._team.joined(improved, self._value[improved])
+        self._parent[vertices[self._rule.beats(values, self._value[vertices])]] = -1
+        keep_best(self._rule.best(self._xp), self._value, vertices, values)
+        return distinct(vertices)
 
     def _check_order(self, edges: EdgeArrays, offers: Array) -> None:
         """A parent that has improved must still offer each child as much as it has."""

@@ -22,5 +22,9 @@ class BackendError(RuntimeError):
     """The requested backend or GPU library cannot run here. The message says what to install."""
 
 
+class ClusterError(RuntimeError):
+    """The cluster cannot be used, or has lost a worker and so the graph."""
+
+
 class DeviceMemoryError(MemoryError):
     """The GPU ran out of memory. The graph is as it was before the call."""

@@ -75,8 +75,10 @@ class _Run:
         self._checkpoint = None
         if state.checkpoint is not None:
             settings = settings_of(plan)
-            self._checkpoint = Checkpoint(state.checkpoint, settings, REMEDIES, backend_name)
-        self._states = States(state.from_state, self._checkpoint, backend_name)
+            self._checkpoint = Checkpoint(
+                state.checkpoint, settings, REMEDIES, backend=backend_name
+            )
+        self._states = States(state.from_state, self._checkpoint, backend=backend_name)
         graph = self._states.graph
         self.replay = cleanup.enter_context(
             Replay(

@@ -6,6 +6,7 @@ import numpy as np
 
 from gpu_lollipop.engine.clock import FOREVER
 from gpu_lollipop.engine.log import NO_TIME, EdgeLog, NetChange
+from gpu_lollipop.engine.team import Team
 from gpu_lollipop.primitives.buffers import distinct, with_room
 
 # Each delete reads one block of this many edges again, and each answer reads one time a block.
@@ -13,8 +14,8 @@ BLOCK = 128
 
 
 class EarliestTime:
-    def __init__(self, xp: Any) -> None:
-        self._xp = xp
+    def __init__(self, xp: Any, team: Team) -> None:
+        self._xp, self._team = xp, team
         self._of_block = xp.full(1, FOREVER, np.int64)
 
     def catch_up(self, log: EdgeLog, change: NetChange) -> None:
@@ -35,7 +36,7 @@ class EarliestTime:
 
     def time(self, otherwise: int | None) -> int:
         """In ticks. With no timed edge it is `otherwise`, and failing that NO_TIME."""
-        earliest: int = self._of_block.min().item()
+        earliest: int = self._team.combine(self._of_block.min(keepdims=True), "minimum").item()
         if earliest < FOREVER:
             return earliest
         return NO_TIME if otherwise is None else otherwise

@@ -8,10 +8,13 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from datetime import datetime
 from functools import wraps
+from importlib import import_module
+from importlib.util import find_spec
 from os import PathLike
 from time import perf_counter
-from typing import Any, BinaryIO, Concatenate, cast
+from typing import Any, BinaryIO, Concatenate, Self, cast
 
+import numpy as np
 import pyarrow as pa
 
 from gpu_lollipop.algorithms.components.labels import Components
@@ -25,7 +28,7 @@ from gpu_lollipop.backend import select
 from gpu_lollipop.base import arrow
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.base.atomic import replacing
-from gpu_lollipop.base.errors import DeviceMemoryError, InputError
+from gpu_lollipop.base.errors import ClusterError, DeviceMemoryError, InputError
 from gpu_lollipop.base.profiling import stage
 from gpu_lollipop.data import frames, times
 from gpu_lollipop.data.events import Events
@@ -34,17 +37,16 @@ from gpu_lollipop.engine.store import Store
 from gpu_lollipop.graph import interop, saving
 from gpu_lollipop.graph.snapshot import Snapshot
 from gpu_lollipop.graph.tracking import ALWAYS_TRACKED, COMPONENT, PAGERANK, Tracking
+from gpu_lollipop.primitives.layout import Edges
 
 
-def _exclusive[**Arguments, Returned](
-    method: Callable[Concatenate[StreamGraph, Arguments], Returned],
-) -> Callable[Concatenate[StreamGraph, Arguments], Returned]:
+def _exclusive[Graph: StreamGraph, **Arguments, Returned](
+    method: Callable[Concatenate[Graph, Arguments], Returned],
+) -> Callable[Concatenate[Graph, Arguments], Returned]:
     """Callers take turns, none sees half a change, and a full device is reported with sizes."""
 
     @wraps(method)
-    def guarded(
-        graph: StreamGraph, /, *args: Arguments.args, **kwargs: Arguments.kwargs
-    ) -> Returned:
+    def guarded(graph: Graph, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Returned:
         # Not `with`: on Python 3.14, Ctrl-C just after it has taken a lock leaves the lock held.
         try:
             graph._lock.acquire()
@@ -72,7 +74,8 @@ class StreamGraph:
     """A multigraph under a stream of adds and deletes.
 
     Updates are cheap, and results settle when asked for. A refused batch raises `InputError` and
-    leaves the graph as it was. The same calls give the same bits on both backends.
+    leaves the graph as it was. The same calls give the same bits on both backends, and on the
+    workers of a `cluster`, which is a Dask `Client`.
 
     >>> graph = StreamGraph()
     >>> graph.add_edges(["a", "b", "c"], ["b", "c", "b"])
@@ -80,6 +83,12 @@ class StreamGraph:
     >>> graph.components().sizes()
     {'b': 2, 'a': 1}
     """
+
+    cluster: Any = None
+    workers = 0  # of that cluster, which hold the edges
+
+    def __new__(cls, *_: Any, cluster: Any = None, **__: Any) -> Self:
+        return super().__new__(cls if cluster is None else cluster_module("graph").ClusterGraph)
 
     def __init__(
         self,
@@ -95,6 +104,7 @@ class StreamGraph:
         time_unit: str = "s",
         ids: str | None = None,
         half_life: Any = None,
+        cluster: Any = None,
     ) -> None:
         times.unit_digits(time_unit)
         pagerank = PageRank(personalization, alpha, tol)
@@ -107,7 +117,7 @@ class StreamGraph:
             for length in (window, half_life)
         )
         clock = Clock(span, half_life=halving)
-        self._store = Store(select(backend), bool(directed), bool(multigraph), clock, time_unit)
+        self._store = self._new_store(backend, bool(directed), bool(multigraph), clock, time_unit)
         if ids == "text":
             self._store.fix_kind(text=True)
         self._tracking = Tracking(self._store, pagerank)
@@ -135,16 +145,10 @@ class StreamGraph:
     def apply(self, frame: Any) -> None:
         """Apply a frame's rows in order: src, dst and optional op, weight, time."""
         self._check_idle()
-        events = frames.from_frame(frame, time_unit=self._time_unit, ids=self._id_kind)
-        if not len(events):
-            return
-        if self._transpose:
-            events = Events(events.dst, events.src, events.delete, events.weight, events.time)
-        if events.time is not None:
-            self._check_unit(events.time)
-        with stage("store"):
-            self._store.apply(events)
-            self._reclaim()
+        if len(events := self._events_of(frame)):
+            with stage("store"):
+                self._store.apply(events)
+                self._reclaim()
 
     @_exclusive
     def advance(self, time: Any) -> None:
@@ -190,7 +194,7 @@ class StreamGraph:
 
         With `afresh` it is solved from nothing, and what is tracked stays as it was.
         """
-        tracker = self._tracking[name].algorithm.tracker(self._store) if afresh else None
+        tracker = self._tracker(name) if afresh else None
         return self._solve(name, self._vertices(), tracker)
 
     @_exclusive
@@ -267,7 +271,7 @@ class StreamGraph:
             else self._solve(name, vertices)
             for name in (self._tracking if names is None else names)
         }
-        counts = self.events, len(vertices), self._store.log.live
+        counts = self.events, len(vertices), self._store.live
         return Snapshot(self.time, *counts, perf_counter() - started, solved, vertices)
 
     @_exclusive
@@ -280,7 +284,19 @@ class StreamGraph:
         """`vertices` and `indexed_edges` of one moment, together."""
         store, (_, alive, _, time) = self._store, self._store.log.span()
         times = None if time is None else time[alive], store.clock, store.time_unit
-        return LiveGraph(self.vertices(), *self.indexed_edges(), self.directed, *times)
+        return LiveGraph(self.vertices(), *self.indexed_edges(), self.directed, *times, store.team)
+
+    @_exclusive
+    def around(self, ids: Iterable[Any], only_between: bool = False) -> LiveGraph:
+        """As `live_graph`, with just the edges that meet these ids, in any order and untimed."""
+        live, chosen = self.live_graph(), self._store.backend.xp.zeros(self.num_vertices, bool)
+        positions = np.array(self._vertices().positions(ids), np.int64)
+        chosen[self._store.backend.upload(positions)] = True
+        ends = chosen[live.src], chosen[live.dst]
+        rows = (ends[0] & ends[1] if only_between else ends[0] | ends[1]).nonzero()[0]
+        columns = [each[rows] for each in (live.src, live.dst, live.weight) if each is not None]
+        src, dst, *weight = live.team.joined(*columns)
+        return LiveGraph(live.ids, src, dst, weight[0] if weight else None, live.directed)
 
     @_exclusive
     def indexed_edges(self) -> tuple[Array, Array, Array | None]:
@@ -338,18 +354,29 @@ class StreamGraph:
     def save(self, path: str | PathLike[str], attachment: Any = None) -> None:
         """Write the whole state atomically. `attachment` is any JSON value to keep beside it."""
         with replacing(path) as file:
-            saving.write(file, self.options, self._store, self._tracking, attachment)
+            saving.write(file, *self._contents(), attachment)
 
     @classmethod
-    def load(cls, path: str | PathLike[str], backend: str = "auto") -> StreamGraph:
-        """Carry on from a saved graph, on either backend, with the bits of never having stopped."""
+    def load(
+        cls, path: str | PathLike[str], backend: str = "auto", *, cluster: Any = None
+    ) -> StreamGraph:
+        """Carry on from a saved graph, on any backend or cluster, with the same bits."""
         with open(path, "rb") as file:
-            return _read(file, str(path), backend)
+            return _read(file, str(path), backend, cluster)
+
+    def close(self) -> None:
+        """Free the workers' memory. With no cluster there is nothing to do."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     @_exclusive
     def __reduce__(self) -> tuple[Any, ...]:
         file = io.BytesIO()
-        saving.write(file, self.options, self._store, self._tracking, self.attachment)
+        saving.write(file, *self._contents(), self.attachment)
         return from_bytes, (file.getvalue(), self.backend)
 
     @property
@@ -360,7 +387,7 @@ class StreamGraph:
     @property
     @_exclusive
     def num_edges(self) -> int:
-        return self._store.log.live
+        return self._store.live
 
     @property
     def backend(self) -> str:
@@ -434,6 +461,31 @@ class StreamGraph:
         size = f"{self.num_vertices:,} vertices, {self.num_edges:,} edges"
         return f"<StreamGraph: {kind}, {size}, on the {self.backend.upper()}>"
 
+    def _new_store(self, backend: str, *args: Any) -> Store:
+        return Store(select(backend), *args)
+
+    def _tracker(self, name: str) -> Tracker:
+        return self._tracking[name].algorithm.tracker(self._store)
+
+    def _contents(self) -> tuple[saving.Saved, dict[str, saving.Column]]:
+        """What is saved: all but the edges, and those."""
+        edges = self._store.log.live_edges()._asdict()
+        held = [name for name in saving.EDGE_COLUMNS if edges[name] is not None]
+        saved = saving.describe(self.options, self._store, self._tracking)
+        return saved, {name: saving.whole(edges[name]) for name in held}
+
+    def _restore(self, saved: saving.Saved, unread: Iterable[Edges] = ()) -> None:
+        """Only a cluster is given `unread` edges."""
+        saving.restore(saved, self._store, self._tracking)
+
+    def _events_of(self, frame: Any) -> Events:
+        events = frames.from_frame(frame, time_unit=self._time_unit, ids=self._id_kind)
+        if self._transpose:
+            events = Events(events.dst, events.src, events.delete, events.weight, events.time)
+        if events.time is not None and len(events):
+            self._check_unit(events.time)
+        return events
+
     def _apply_columns(self, *columns: Any) -> None:
         self.apply(frames.to_events(*columns, time_unit=self._time_unit, ids=self._id_kind))
 
@@ -485,6 +537,13 @@ class StreamGraph:
             self._solving = False
 
 
+def cluster_module(name: str) -> Any:
+    """By name, since that layer builds on this one, and needs Dask."""
+    if find_spec("distributed") is None:
+        raise ClusterError("a cluster needs Dask: pip install 'gpu-lollipop[dask]'")
+    return import_module(f"gpu_lollipop.cluster.{name}")
+
+
 def from_bytes(data: bytes, backend: str) -> StreamGraph:
     return _read(io.BytesIO(data), "the pickled graph", backend)
 
@@ -493,10 +552,11 @@ def from_bytes(data: bytes, backend: str) -> StreamGraph:
 from_bytes.__module__ = "gpu_lollipop.saving"
 
 
-def _read(file: BinaryIO, name: str, backend: str) -> StreamGraph:
-    saved = saving.read(file, name)
+def _read(file: BinaryIO, name: str, backend: str, cluster: Any = None) -> StreamGraph:
+    saved = saving.read(file, name, with_edges=cluster is None)
     options = saved.manifest["options"]
-    graph = StreamGraph(**options | vars(PageRank.from_settings(options)), backend=backend)
-    saving.restore(saved, graph._store, graph._tracking)
+    settings = options | vars(PageRank.from_settings(options))
+    graph = StreamGraph(**settings, backend=backend, cluster=cluster)
+    graph._restore(saved, saving.read_edges(file, name, saved))
     graph.attachment = saved.manifest["attachment"]
     return graph

@@ -111,7 +111,7 @@ class Source:
             self._declared.append(self._spelled(read_ids(options.vertices, options.encoding)))
         self._parts = self._parts_of(inputs)
         self._backlog = Backlog(sort=options.sort_time)
-        total, unfinished = 0, None
+        unfinished = None
         for part in self._parts:
             if part.vertices is not None:
                 self._declared.append(self._spelled(part.vertices))
@@ -127,13 +127,14 @@ class Source:
                 break
             if len(events):
                 unfinished = events if part.unfinished else None
-                total += len(events)
+                self._earlier += len(events)
                 self._note_times(events)
                 self._backlog.add(events)
         self._settle()
+        total = self._earlier
         if unfinished:
             self.settled = self._backlog.count_up_to(unfinished, total) - len(unfinished)
-        self._earlier = total - self._refuse_last_leap(total)
+        self._earlier -= self._refuse_last_leap(total)
         self.total = None if self.live else self._earlier
         self._note_seeking()
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
 from itertools import chain, zip_longest
 
 import numpy as np
@@ -36,7 +38,7 @@ def network(graph: StreamGraph, final: Snapshot) -> Html:
     best_seeds = seeds[np.argsort(-scores[seeds], kind="stable")][:CENTRES]
     leading = [*best_seeds.tolist(), *final.pagerank.order(CENTRES).tolist()]
     centres = list(dict.fromkeys(leading + _heads_of_others(final, leading)))
-    chosen, src, dst, every_pair = _neighbourhood(centres, *_edges(graph, ids), scores)
+    chosen, src, dst, every_pair = _neighbourhood(centres, partial(_edges, graph, ids), scores)
 
     place = stress_layout(len(chosen), src, dst)
     names = list(map(clipped, arrow.select(ids, chosen).to_pylist()))
@@ -105,9 +107,11 @@ def _tag(name: object) -> str:
     return text if len(text) <= 12 else f"{text[:7]}…{text[-3:]}"
 
 
-def _edges(graph: StreamGraph, ids: Array) -> tuple[Array, Array, Array]:
-    """The live edges, by position in a snapshot's `ids`, which a live graph may have moved past."""
-    live = graph.live_graph()
+def _edges(
+    graph: StreamGraph, ids: Array, vertices: Array, only_between: bool
+) -> tuple[Array, Array, Array]:
+    """Those at some vertices, by position in a snapshot's `ids`, which the graph may be past."""
+    live = graph.around(arrow.select(ids, vertices).to_pylist(), only_between)
     found = pc.index_in(live.ids, ids.cast(live.ids.type))
     position = np.where(arrow.is_blank(found), -1, arrow.to_numpy(found))
     src, dst = position[to_host(live.src)], position[to_host(live.dst)]
@@ -120,11 +124,10 @@ def _edges(graph: StreamGraph, ids: Array) -> tuple[Array, Array, Array]:
 
 
 def _neighbourhood(
-    centres: list[int], src: Array, dst: Array, weight: Array, scores: Array
+    centres: list[int], edges: Callable[[Array, bool], tuple[Array, Array, Array]], scores: Array
 ) -> tuple[Array, Array, Array, int]:
     """The vertices to draw, the pairs to draw by position in them, and how many pairs there are."""
-    near = np.isin(src, centres) | np.isin(dst, centres)
-    one, other = src[near], dst[near]
+    one, other, _ = edges(np.array(centres), False)
     offers = []
     for centre in centres:
         around = np.unique(np.r_[other[one == centre], one[other == centre]])
@@ -139,14 +142,14 @@ def _neighbourhood(
     chosen, count = np.array(list(brought_by)), len(brought_by)
     local = np.full(len(scores), -1)
     local[chosen] = np.arange(count)
-    inside = (local[src] >= 0) & (local[dst] >= 0)
-    pairs, which = np.unique(local[src[inside]] * count + local[dst[inside]], return_inverse=True)
+    src, dst, weight = edges(chosen, True)
+    pairs, which = np.unique(local[src] * count + local[dst], return_inverse=True)
     src, dst = np.divmod(pairs, count)
     parent = local[list(brought_by.values())]
     # First the links that brought a vertex in, then those among the centres, then the heaviest.
     brought = (parent[src] == dst) | (parent[dst] == src)
     central = np.maximum(src, dst) < len(centres)
-    order = np.lexsort((-np.bincount(which, weight[inside]), ~central, ~brought))
+    order = np.lexsort((-np.bincount(which, weight), ~central, ~brought))
     drawn = order[: max(brought.sum() + CENTRES, int(EDGES_PER_VERTEX * count))]
     return chosen, src[drawn], dst[drawn], len(pairs)
 

@@ -37,6 +37,7 @@ def replay(inputs: Any, **options: Any) -> RememberingReplay:
     track         more results by name, each an algorithm or text such as "pagerank:seeds.txt"
     results       the names that a snapshot solves; by default, all that are tracked
     scale         "probability", "relative" or "plato"
+    cluster       a Dask client, whose workers read a folder's parts and hold the edges
     graph         a graph to carry on from, in place of a new one
     on_round      passed to `StreamGraph.pagerank`
     on_pause      with no schedule, whether text that arrives live is reported as it comes

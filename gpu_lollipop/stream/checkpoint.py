@@ -29,13 +29,14 @@ class Checkpoint:
     """The checkpoint at `path`, for a run with these `settings` (option name to value).
 
     The `remedies` among them may be added on resuming, since they change no event already read.
+    `where` gives the graph's backend and cluster.
     """
 
     def __init__(
-        self, path: Path, settings: Mapping[str, Any], remedies: Mapping[str, Any], backend: str
+        self, path: Path, settings: Mapping[str, Any], remedies: Mapping[str, Any], **where: Any
     ) -> None:
         self.path = path
-        self.graph = StreamGraph.load(path, backend=backend) if path.exists() else None
+        self.graph = StreamGraph.load(path, **where) if path.exists() else None
         self.continues_stream = False  # standard input went on, and did not start again
         self.events_before_input = 0
         self._settings = dict(settings)

@@ -19,9 +19,9 @@ from gpu_lollipop.base.wording import Option
 from gpu_lollipop.data.events import Events
 from gpu_lollipop.data.times import parse_duration, to_times
 from gpu_lollipop.graph.snapshot import Snapshot
-from gpu_lollipop.graph.stream_graph import StreamGraph
+from gpu_lollipop.graph.stream_graph import StreamGraph, cluster_module
 from gpu_lollipop.graph.tracking import PAGERANK, check_name
-from gpu_lollipop.readers import ReadOptions, open_events, read_personalization
+from gpu_lollipop.readers import ReadOptions, Source, open_events, read_personalization
 from gpu_lollipop.readers.continuation import Continuation
 from gpu_lollipop.readers.seed_files import SeedFiles
 from gpu_lollipop.stream.scheduling import Cut, Schedule
@@ -55,6 +55,7 @@ class Replay:
         results: Iterable[str] | None = None,
         scale: str = "probability",
         backend: str = "auto",
+        cluster: Any = None,
         graph: StreamGraph | None = None,
         on_round: Callable[..., None] | None = None,
         on_pause: bool = True,
@@ -67,10 +68,13 @@ class Replay:
         graph_options = {name: options[name] for name in options.keys() & GRAPH_OPTIONS}
         read_options = {name: options[name] for name in options.keys() & _READ_OPTIONS}
         if graph is not None:
-            backend = graph.backend
+            if cluster not in (None, graph.cluster):
+                raise InputError(f"the graph is not on that {Option('cluster')}; load it there")
+            backend, cluster = graph.backend, graph.cluster
             read_options = _reading_for(graph) | read_options
-        track = _checked_track(track, options)
-        backend = backends.select(backend).name
+        track = _checked_track(track, options, cluster)
+        if cluster is None:
+            backend = backends.select(backend).name
         read_options.setdefault("device", backend == "gpu")
         settings = options if graph is None else graph.options
         ageing = any(settings.get(name) is not None for name in _AGEING_OPTIONS)
@@ -102,9 +106,11 @@ class Replay:
         self._seconds = 0.0
         self._past_first = False
         with profiling.stage("read"):
-            self.source = open_events(inputs, reading, continuation)
+            self.source = _opened(inputs, reading, continuation, cluster)
         try:
-            self.graph = self._prepare_graph(graph, backend, graph_options, reading)
+            self.graph = self._prepare_graph(
+                graph, graph_options, reading, backend=backend, cluster=cluster
+            )
             self._prepare_schedule(reading.time_unit)
             self._track(track, reading)
         except BaseException:
@@ -212,7 +218,7 @@ class Replay:
         return [self.graph.events, time.isoformat() if isinstance(time, datetime) else time]
 
     def _prepare_graph(
-        self, saved: StreamGraph | None, backend: str, options: dict[str, Any], reading: ReadOptions
+        self, saved: StreamGraph | None, options: dict[str, Any], reading: ReadOptions, **where: Any
     ) -> StreamGraph:
         source = self.source
         if isinstance(seeds := options.get("personalization"), str | os.PathLike):
@@ -226,7 +232,7 @@ class Replay:
         if saved is None:
             if source.text_ids:
                 options["ids"] = "text"
-            graph = StreamGraph(backend=backend, **options)
+            graph = StreamGraph(**options, **where)
         else:
             graph = saved
             _check_same_options(saved, options)
@@ -274,16 +280,27 @@ class Replay:
             )
 
 
-def _checked_track(track: Any, options: dict[str, Any]) -> Mapping[str, Algorithm | str]:
+def _opened(inputs: Any, reading: ReadOptions, continuation: Continuation, cluster: Any) -> Source:
+    if cluster is None:
+        return open_events(inputs, reading, continuation)
+    source: Source = cluster_module("reading").opened(cluster, inputs, reading, continuation)
+    return source
+
+
+def _checked_track(
+    track: Any, options: dict[str, Any], cluster: Any
+) -> Mapping[str, Algorithm | str]:
     """Refuses what it can before the input is read, which may take long."""
     if track is None:
         return {}
     if not isinstance(track, Mapping):
         raise InputError(f"{Option('track')} must map names to algorithms, not {track!r}")
     for name, algorithm in track.items():
-        if isinstance(algorithm, str):
-            algorithm_of(algorithm.partition(":")[0])
+        named = isinstance(algorithm, str)
+        kind = algorithm_of(algorithm.partition(":")[0]) if named else type(algorithm)
         check_name(name)
+        if cluster is not None:
+            cluster_module("graph").check_divisible(name, kind)
     # A KIND takes its alpha and tol from the graph's, so only its seeds can contradict them.
     settings = ["personalization"] + ["alpha", "tol"] * (not isinstance(track.get(PAGERANK), str))
     if PAGERANK in track and (given := [key for key in settings if options.get(key) is not None]):

@@ -11,6 +11,7 @@ from gpu_lollipop.base.atomic import PathLike
 from gpu_lollipop.base.errors import InputError
 from gpu_lollipop.base.wording import Option
 from gpu_lollipop.data.events import Events
+from gpu_lollipop.graph import saving
 from gpu_lollipop.graph.stream_graph import StreamGraph
 from gpu_lollipop.readers import Source
 from gpu_lollipop.readers.files import KAFKA
@@ -28,7 +29,7 @@ class RepeatedInputError(InputError):
 class States:
     """The `graph` that a run starts from, if any, and the one that it leaves."""
 
-    def __init__(self, path: str | None, checkpoint: Checkpoint | None, backend: str) -> None:
+    def __init__(self, path: str | None, checkpoint: Checkpoint | None, **where: Any) -> None:
         self._path, self._checkpoint = path, checkpoint
         self._before, self._input = Passage(), Passage()
         self.graph = checkpoint.graph if checkpoint else None
@@ -38,8 +39,8 @@ class States:
         if checkpoint is not None and self.graph is not None:
             _check_origin(path, checkpoint)
             return
-        self.graph = _load(path, backend)
-        if record := checkpoint_in(self.graph) or _record_in(self.graph):
+        self.graph = _load(path, where)
+        if record := checkpoint_in(self.graph) or _record_in(self.graph.attachment):
             self._before = Passage.from_state(record)
             self.bookmark = _offsets(record.get("bookmark", {}))
         if checkpoint is not None:
@@ -79,9 +80,9 @@ class States:
             raise refusal
 
 
-def _load(path: str, backend: str) -> StreamGraph:
+def _load(path: str, where: dict[str, Any]) -> StreamGraph:
     """A checkpoint will do only if it holds all that its run read."""
-    graph = StreamGraph.load(path, backend=backend)
+    graph = StreamGraph.load(path, **where)
     saved = checkpoint_in(graph)
     if saved and graph.events < saved["events_before_input"] + saved["read"]["events"]:
         raise InputError(
@@ -95,15 +96,16 @@ def _check_origin(path: str, checkpoint: Checkpoint) -> None:
     if checkpoint.origin in (None, _fingerprint(path)):  # version 0.1 kept none
         return
     # One file may be the state both before and after, so this very run may have replaced it.
-    record = _record_in(StreamGraph.load(path, backend="cpu"))
+    with open(path, "rb") as file:
+        record = _record_in(saving.read(file, path, with_edges=False).manifest["attachment"])
     if record.get("made_by") != _identity(checkpoint):
         raise checkpoint.refusal(
             f"{Option('from_state', path)} is not the graph that it started from"
         )
 
 
-def _record_in(graph: StreamGraph) -> dict[str, Any]:
-    record = graph.attachment.get(_ATTACHMENT) if isinstance(graph.attachment, dict) else None
+def _record_in(attachment: Any) -> dict[str, Any]:
+    record = attachment.get(_ATTACHMENT) if isinstance(attachment, dict) else None
     # A program may have attached a "run" of its own.
     return record if isinstance(record, dict) and {"read", "opening"} <= record.keys() else {}
 

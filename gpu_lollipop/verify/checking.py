@@ -45,19 +45,24 @@ def solve_by_cugraph(graph: StreamGraph) -> Exact:
 
 def check(graph: StreamGraph, *results: Result) -> Verdict:
     """Whether each result is right for the graph as it stands, by its algorithm's own check."""
-    live, tracked, with_cugraph = graph.live_graph(), graph.tracked, _has_cugraph(graph)
+    ids, tracked = graph.vertices(), graph.tracked
+    live = None if graph.workers else graph.live_graph()
+    with_cugraph = live is not None and _has_cugraph(graph)
     oracles, faults, l1_error = set(), [], 0.0
     for result in results:
         algorithm = tracked[result.name]
-        expected = algorithm.by_cugraph(live) if with_cugraph else None
-        if result.name not in ALWAYS_TRACKED and saved_kind(algorithm) is None:
-            oracles.add("a solve from scratch")
+        own = result.name not in ALWAYS_TRACKED and saved_kind(algorithm) is None
+        oracle, expected = "a solve from scratch", None
+        if live is None:
+            expected = graph.from_scratch(result.name)  # type: ignore[attr-defined]
+        elif own:
             expected = _own_from_scratch(graph, result.name, live)
+        elif with_cugraph and (expected := algorithm.by_cugraph(live)) is not None:
+            oracle = "cuGraph"
         else:
-            oracles.add("SciPy" if expected is None else "cuGraph")
-        if expected is None:
-            expected = algorithm.from_scratch(live)
-        if result.to_arrow()["vertex"].combine_chunks().equals(live.ids):
+            oracle, expected = "SciPy", algorithm.from_scratch(live)
+        oracles.add(oracle)
+        if result.to_arrow()["vertex"].combine_chunks().equals(ids):
             fault, error = algorithm.check(result, expected)
         else:
             fault, error = "has other vertices", math.inf

@@ -113,9 +113,7 @@ class PageRankTracker(Tracker):
         solution = self.solver.solve(vertices.presence, self.algorithm.tol, None)
         sources = amounts = np.zeros(0, np.int64)
         if solution.seeds_present or self.algorithm.personalization is None:
-            sources, amounts = inflows(
-                store.ranked().incoming(), self.solver.warm_start.sent, number
-            )
+            sources, amounts = inflows(store.ranked(), self.solver.warm_start.sent, number)
         ids = vertices.pick(store.ids.values, sources)
         return explanation(ids, amounts, int(solution.flow.whole()[number]), solution.total, top)
 

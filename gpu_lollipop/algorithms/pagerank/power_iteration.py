@@ -9,6 +9,7 @@ import numpy as np
 
 from gpu_lollipop.algorithms.live_graph import LiveGraph
 from gpu_lollipop.base.arrays import Array, keep_best, module_of, to_host
+from gpu_lollipop.engine.team import ALONE, Team
 
 # The L1 error that a from-scratch solve aims for; float64 sums over a hub round by not much less.
 ORACLE_ERROR = 1e-12
@@ -19,7 +20,8 @@ LARGEST_L1_DISTANCE = 2.0
 def solve(graph: LiveGraph, seeds: Mapping[Any, float] | None, alpha: float) -> Array:
     scores = jump = teleport(graph, seeds)
     if jump.any():
-        for step, _ in iterate(transition_matrix(graph), jump, alpha, jump, ORACLE_ERROR):
+        matrix = transition_matrix(graph)
+        for step, _ in iterate(matrix, jump, alpha, jump, ORACLE_ERROR, graph.team):
             scores = step
     return scores
 
@@ -42,6 +44,7 @@ def scaled_arcs(graph: LiveGraph) -> tuple[Array, Array, Array]:
     xp = module_of(weight)
     heaviest = xp.zeros(len(graph.ids))
     keep_best(xp.maximum, heaviest, src, weight)
+    heaviest = graph.team.combine(heaviest, "maximum")
     return src, dst, weight / xp.where(heaviest > 0, heaviest, 1.0)[src]
 
 
@@ -55,9 +58,11 @@ def _decayed_arcs(graph: LiveGraph) -> tuple[Array, Array, Array]:
     owner, ticks = src[rows], ticks[rows]
     latest, heaviest = xp.full(len(graph.ids), -(2**63)), xp.full(len(graph.ids), -np.inf)
     xp.maximum.at(latest, owner, ticks)
+    latest = graph.team.combine(latest, "maximum")
     age = (latest[owner] - ticks).view(np.uint64) / float(graph.clock.half_life_ticks)
     logarithm, decayed = xp.log2(weight[rows]) - age, xp.zeros(len(weight))
     keep_best(xp.maximum, heaviest, owner, logarithm)
+    heaviest = graph.team.combine(heaviest, "maximum")
     decayed[rows] = xp.exp2(logarithm - heaviest[owner])
     return src, dst, decayed
 
@@ -68,17 +73,17 @@ def transition_matrix(graph: LiveGraph) -> Any:
 
     src, dst, weight = map(to_host, scaled_arcs(graph))
     count = len(graph.ids)
-    total = np.maximum(np.bincount(src, weight, count), 1.0)
+    total = np.maximum(graph.team.combine(np.bincount(src, weight, count)), 1.0)
     return csr_array((weight / total[src], (dst, src)), shape=(count, count))
 
 
 def iterate(
-    matrix: Any, jump: Array, alpha: float, start: Array, tol: float
+    matrix: Any, jump: Array, alpha: float, start: Array, tol: float, team: Team = ALONE
 ) -> Iterator[tuple[Array, float]]:
     """Each iterate and a bound on its L1 error, rounding aside, until that is within `tol`."""
     scores, bound = start, LARGEST_L1_DISTANCE
     while bound > tol:
-        followed = alpha * (matrix @ scores)
+        followed = alpha * team.combine(matrix @ scores)
         previous, scores = scores, followed + max(1 - followed.sum(), 0.0) * jump
         bound = alpha * min(bound, float(np.abs(scores - previous).sum()) / (1 - alpha))
         yield scores, bound
