@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import accumulate, pairwise
 from statistics import mean
 from typing import Any, NamedTuple
 
@@ -18,7 +19,7 @@ from gpu_lollipop.data.events import Events, concat, join
 
 # Small batches often need no push at all until one does, so a time is the mean of a run of them.
 # For each repeat, a run has this many batches, or this many single events.
-RUN_BATCHES, RUN_EVENTS = 50, 600
+RUN_BATCHES, RUN_EVENTS = 50, 800
 # A run changes no more than this share of the edges, unless its least length does.
 RUN_SHARE = 0.02
 WARM_UP_BATCHES = 4
@@ -137,7 +138,10 @@ def event(bench: Bench) -> Iterator[Row]:
 def _events(bench: Bench, stream: Stream) -> Iterator[tuple[str, float]]:
     """For each kind of graph, the mean over the stream's next adds and random deletes in turn."""
     edges, random = stream.events, np.random.default_rng(0)
-    pairs = min(RUN_EVENTS * bench.repeats // 2, edges // 20) + WARM_UP_BATCHES
+    # Batches come first, which build the indexes that single events only need now and then.
+    sizes = [max(min(edges // 200, 500), 1)] * WARM_UP_BATCHES
+    sizes += [1] * min(RUN_EVENTS * bench.repeats // 2, edges // 20)
+    pairs = sum(sizes)
     timed = concat(list(replace(stream, events=edges + pairs).batches(np)))
     plain, doomed = untimed(timed), random.choice(edges, pairs, replace=False)
     weighted = replace(plain, weight=random.lognormal(size=len(plain)))
@@ -152,18 +156,19 @@ def _events(bench: Bench, stream: Stream) -> Iterator[tuple[str, float]]:
     ):
         graph = gl.StreamGraph(backend=bench.backend, tol=1e-3, **options)
         graph.apply(events[:edges])
-        singles = []
-        for new, old in enumerate(doomed.tolist(), edges):
-            gone = plain[old : old + 1]
-            singles += [events[new : new + 1], replace(gone, delete=np.ones(1, bool))]
-        spent = [_after(graph, single) for single in singles]
+        batches = []
+        for first, last in pairwise(accumulate(sizes, initial=0)):
+            old = doomed[first:last]
+            deletes = Events(plain.src[old], plain.dst[old], np.ones(len(old), bool))
+            batches += [events[edges + first : edges + last], deletes]
+        spent = [_after(graph, batch) for batch in batches]
         verify_results(graph, graph.pagerank(), graph.components())
         yield work, mean(spent[2 * WARM_UP_BATCHES :])
 
 
-def _after(graph: gl.StreamGraph, single: Events) -> float:
+def _after(graph: gl.StreamGraph, batch: Events) -> float:
     def answers() -> tuple[Any, int]:
-        graph.apply(single)
+        graph.apply(batch)
         return graph.pagerank().top(TOP), graph.components().count
 
     return timing.seconds(answers)[0]
