@@ -113,6 +113,41 @@ def exponent(_: Any, value: Any) -> Any:
     return types.int64(types.float64), emit
 
 
+@_instruction
+def equal_lanes(_: Any, array: Any, position: Any, value: Any) -> Any:
+    """A bit for each of the 16 items from array[position] on, set where it equals `value`."""
+    lanes = 16
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(args[2].type, lanes)
+        address = builder.bitcast(_address(context, builder, signature, args), vector.as_pointer())
+        wanted = vector(None)
+        for lane in range(lanes):
+            wanted = builder.insert_element(wanted, args[2], ir.IntType(32)(lane))
+        equal = builder.icmp_unsigned("==", builder.load(address, align=1), wanted)
+        return builder.zext(builder.bitcast(equal, ir.IntType(lanes)), ir.IntType(64))
+
+    return types.int64(array, position, array.dtype), emit
+
+
+@_instruction
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], cgutils.false_bit)
+
+    return types.uint64(types.int64), emit
+
+
+@_instruction
+def count_bits(_: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.int64), emit
+
+
 @helper
 def mix(key: Any) -> Any:
     """A 64-bit hash in which every bit of the key reaches every bit."""

@@ -3,14 +3,15 @@
 import numpy as np
 
 from gpu_lollipop.base.arrays import Array
-from gpu_lollipop.cpu_fallback.bits import equal_lanes, lowest_bit
 from gpu_lollipop.cpu_fallback.machine import (
     AHEAD,
     claim,
+    equal_lanes,
     helper,
     index,
     load_once,
     loop,
+    lowest_bit,
     mix,
     prefetch,
     swap_if,

@@ -3,8 +3,7 @@
 import numpy as np
 
 from gpu_lollipop.base.arrays import Array
-from gpu_lollipop.cpu_fallback.bits import count_bits
-from gpu_lollipop.cpu_fallback.machine import claim, helper, index, loop, whole
+from gpu_lollipop.cpu_fallback.machine import claim, count_bits, helper, index, loop, whole
 from gpu_lollipop.cpu_fallback.threads import spread
 from gpu_lollipop.primitives.layout import RANK_GROUP
 

@@ -33,6 +33,7 @@ def large_graph_paths(reclaiming=True):
         patch.setattr(ids, "SMALLEST_SLICE", 8)
         patch.setattr(ids, "FEWEST_REVIEWED", 0)
         patch.setattr(adjacency, "FEWEST_CLOSED", 0)
+        patch.setattr(adjacency, "SMALLEST_SLICE", 8)
         yield
 
 

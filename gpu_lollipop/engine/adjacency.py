@@ -22,6 +22,8 @@ EDGES_PER_HOLE = 5
 FEWEST_CLOSED = 64
 # The pool's room for rows that move, as a share of the rest: at first, and once it has filled.
 RESERVE, GROWING_RESERVE = 1 / 10, 1 / 4
+# Very many edges are appended in slices, or the work space would be larger than the rows.
+SMALLEST_SLICE, MOST_SLICES = 1 << 24, 4
 
 
 class Adjacency:
@@ -64,8 +66,9 @@ class Adjacency:
             many = max(FEWEST_CLOSED, max(log.live, vertices) // EDGES_PER_HOLE)
             if self._beside == "weight" and self._holes > many:
                 self._close_holes(log, change.first, vertices)
-        if change.first < log.size:
-            self._append(log, change.first, vertices)
+        step = max(SMALLEST_SLICE, log.size // MOST_SLICES + 1)
+        for first in range(change.first, log.size, step):
+            self._append(log, first, min(first + step, log.size), vertices)
         self._cursor = cursor
         return self._rows
 
@@ -108,10 +111,10 @@ class Adjacency:
         self._pack(vertices, RESERVE, ranks)
         self._holes = 0
 
-    def _append(self, log: EdgeLog, first: int, vertices: int) -> None:
-        backend, rows, edges = self._backend, self._rows, log.span(first)
+    def _append(self, log: EdgeLog, first: int, stop: int, vertices: int) -> None:
+        backend, rows, edges = self._backend, self._rows, log.span(first, stop)
         if self._beside == "edge":
-            edges = edges._replace(weight=backend.xp.arange(first, log.size, dtype=np.float64))
+            edges = edges._replace(weight=backend.xp.arange(first, stop, dtype=np.float64))
         if len(self._hints) < self._places_per_edge * log.size:
             self._hints = resized(self._hints, self._places_per_edge * log.capacity)
         hints = self._hints[self._places_per_edge * first :]

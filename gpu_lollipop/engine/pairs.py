@@ -13,7 +13,7 @@ from gpu_lollipop.primitives.protocol import Backend
 FIRST_LOAD, FULLEST, GROWN_LOAD = 0.78, 0.88, 0.44
 # An edge that expires keeps its slot until the next compaction, so this table must take half more.
 FIRST_EXPIRING_LOAD = 0.55
-# One with under this share of its first load, which has not grown for a whole compaction, shrinks.
+# A table under this share of its first load shrinks, unless it has grown since the last compaction.
 EMPTIEST = 0.8
 # A bucket never forgets that a pair has passed it, which slowly lengthens searches. So the table is
 # built again after this many adds for each slot.
@@ -62,10 +62,8 @@ class PairIndex:
         if not (pairs and indexed) or indexed < CARRIED_SHARE * old.size:
             return
         carried = new.size - fetch(xp.count_nonzero(old.span(indexed).alive))[0]
-        old_twin, pairs = (
-            pairs.twin[:indexed],
-            pairs._replace(twin=xp.zeros(new.capacity, np.int32)),
-        )
+        old_twin = pairs.twin[:indexed]
+        pairs = pairs._replace(twin=xp.zeros(new.capacity, np.int32))
         self._backend.carry_pairs(pairs, new.columns.ends, old_twin, ranks)
         sparse = not self._has_grown and new.size < EMPTIEST * self._first_load * self._slots
         if renumbered or sparse:
