@@ -21,6 +21,7 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) shortlist(
   FOR_EACH_BY_WARPS(thread, GROUPS * WARP) {  // a warp for each group
     const u64 own = maxima[thread / WARP];
     u64 reaching = 0;
+#pragma unroll 4  // all 32 would not fit the registers
     for (i64 other = lane(); other < GROUPS; other += WARP) reaching += maxima[other] >= own;
     if ((i64)warp_total(reaching, Sum()) >= k) floor[0] = max(floor[0], own);
   }
