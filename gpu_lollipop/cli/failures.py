@@ -9,7 +9,7 @@ from typing import ParamSpec
 
 import typer
 
-from gpu_lollipop.base.errors import BackendError, DeviceMemoryError, InputError
+from gpu_lollipop.base.errors import BackendError, ClusterError, DeviceMemoryError, InputError
 from gpu_lollipop.cli.interrupts import interrupts
 from gpu_lollipop.cli.spelling import with_flags
 from gpu_lollipop.cli.terminal import notice
@@ -60,7 +60,7 @@ def _explain(error: BaseException) -> str:
     match error:
         case InputError():
             return with_flags(error.wording)
-        case RunFailedError() | BackendError() | DeviceMemoryError():
+        case RunFailedError() | BackendError() | ClusterError() | DeviceMemoryError():
             return str(error)
         case KeyboardInterrupt():
             return "interrupted before the end; no output was replaced"

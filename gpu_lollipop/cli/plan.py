@@ -107,6 +107,16 @@ class StateFlags:
 class MachineFlags:
     backend: Backend = BackendName.auto
     threads: Threads = None
+    workers: Annotated[
+        int | None, machine_option("Divide the edges among N processes or GPUs here.", "N", min=1)
+    ] = None
+    cluster: Annotated[
+        str | None, machine_option("Run on the workers of this Dask scheduler.", "ADDRESS")
+    ] = None
+    dashboard: Annotated[
+        int | None,
+        machine_option("With --workers, serve Dask's dashboard here.", "PORT", min=1, max=65535),
+    ] = None
     profile: Annotated[
         bool, machine_option("Print the time spent in each stage.", None, "--profile")
     ] = False

@@ -33,7 +33,8 @@ def execute(plan: Plan) -> None:
         from gpu_lollipop import backend
         from gpu_lollipop.cli import running
 
-        backend.select(plan.machine.backend.value)
+        if not plan.machine.cluster:  # whose workers may have a GPU where this machine has none
+            backend.select(plan.machine.backend.value)
     finally:
         gc.freeze()
         gc.unfreeze()  # which leaves them in the oldest generation, unsearched

@@ -18,6 +18,7 @@ from gpu_lollipop.cli import summary
 from gpu_lollipop.cli.absent_seeds import SeedWatch, seedless
 from gpu_lollipop.cli.change_log import CHANGES, ChangeLog
 from gpu_lollipop.cli.checkpointing import Saver
+from gpu_lollipop.cli.clustering import cluster_for
 from gpu_lollipop.cli.failures import RunFailedError, discard_standard_output
 from gpu_lollipop.cli.interrupts import interrupts
 from gpu_lollipop.cli.plan import Plan
@@ -38,13 +39,18 @@ def execute(plan: Plan) -> None:
     check_plan(plan)
     if plan.machine.threads is not None:
         backend.set_threads(plan.machine.threads)
+    with ExitStack() as outer:
+        _execute(plan, cluster_for(plan.machine, outer))
+
+
+def _execute(plan: Plan, cluster: Any) -> None:
     with (
         profiling.recording(plan.machine.profile) as stages,
         ExitStack() as cleanup,
         progress_bar(plan.outputs.use_stdout) as show_progress,
     ):
         try:
-            run = _Run(plan, cleanup)
+            run = _Run(plan, cluster, cleanup)
         except KeyboardInterrupt:
             if not (plan.state.follow or "-" in plan.inputs):
                 raise
@@ -62,12 +68,14 @@ def execute(plan: Plan) -> None:
 
 
 class _Run:
-    def __init__(self, plan: Plan, cleanup: ExitStack) -> None:
+    def __init__(self, plan: Plan, cluster: Any, cleanup: ExitStack) -> None:
         started = monotonic()
         self._plan = plan
         outputs, state = plan.outputs, plan.state
-        backend_name = backend.select(plan.machine.backend.value).name
-        announce_first_run(backend_name)
+        where: dict[str, Any] = {"backend": plan.machine.backend.value, "cluster": cluster}
+        if not plan.machine.cluster:
+            where["backend"] = backend.select(where["backend"]).name
+            announce_first_run(where["backend"])
 
         for path in (state.checkpoint, state.save_state):
             if path is not None:
@@ -75,10 +83,8 @@ class _Run:
         self._checkpoint = None
         if state.checkpoint is not None:
             settings = settings_of(plan)
-            self._checkpoint = Checkpoint(
-                state.checkpoint, settings, REMEDIES, backend=backend_name
-            )
-        self._states = States(state.from_state, self._checkpoint, backend=backend_name)
+            self._checkpoint = Checkpoint(state.checkpoint, settings, REMEDIES, **where)
+        self._states = States(state.from_state, self._checkpoint, **where)
         graph = self._states.graph
         self.replay = cleanup.enter_context(
             Replay(
@@ -89,7 +95,7 @@ class _Run:
                 **state.keywords(),
                 results=plan.results,
                 scale=outputs.scale.value,
-                backend=backend_name,
+                **where,
                 graph=graph,
                 to_be_continued=state.save_state is not None,
                 on_pause=outputs.json or state.follow,

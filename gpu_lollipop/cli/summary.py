@@ -117,8 +117,10 @@ def _results(plan: Plan, replay: Replay, final: Snapshot, tally: Tally) -> list[
     events = f"{final.events:,}" + f", of which {applied:,}" * (tally.events_at_start > 0)
     parts = final.components
     last = "" if final.time is None else f", the last {_moment(final)}"
+    backend, workers = replay.graph.backend.upper(), replay.graph.workers
+    where = counted(workers, f"{backend} worker") if workers else f"the {backend}"
     facts = [
-        ("Events", f"{events} in {elapsed:.2f} s on the {replay.graph.backend.upper()}, "
+        ("Events", f"{events} in {elapsed:.2f} s on {where}, "
                    f"{applied / elapsed:,.0f} events/s"),
         ("Snapshots", f"{tally.snapshots:,}{last}"),
         ("Graph", f"{counted(final.vertices, 'vertex', 'vertices')}, "

@@ -1,0 +1,123 @@
+"""What dividing a graph among worker processes costs in time, and what it saves in memory."""
+
+from __future__ import annotations
+
+import gc
+import tracemalloc
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+import gpu_lollipop as gl
+from benchmarks import refreshes, timing
+from benchmarks.bench import Bench, Row, Stream, short, untimed
+from benchmarks.problem import verify
+from benchmarks.tables import amount
+from gpu_lollipop.backend import set_threads
+from gpu_lollipop.cluster import starting
+from gpu_lollipop.engine.store import Store
+
+SNAPSHOTS, TOL = 100, 1e-3
+FEW_ADDS = 10
+BATCH = refreshes.Batch(500, 500)
+
+
+def cluster(bench: Bench) -> Iterator[Row]:
+    """Workers of one thread each, on this machine's CPU."""
+    bench = replace(bench, backend="cpu")
+    stream = bench.stream("rmat", 1e7)
+    with starting.local(2, 1, False, None) as client:
+        yield from _replay(bench, stream, client)
+        row = refreshes.refreshed(bench, stream, BATCH, TOL, peers=1, cluster=client)
+        yield replace(row, work=f"{row.work}, 2 workers")
+        for each in (bench.stream("rmat", 1e6), stream):
+            yield from _rounds(bench, each, client)
+        alone = _edge_bytes(bench, stream, None)
+        yield _memory(stream, 2, _edge_bytes(bench, stream, client), alone)
+    with starting.local(4, 1, False, None) as client:
+        yield _memory(stream, 4, _edge_bytes(bench, stream, client), alone)
+
+
+def _replay(bench: Bench, stream: Stream, client: Any) -> Iterator[Row]:
+    path, title, events = bench.file(stream)
+    options = {"every_events": -(-events // SNAPSHOTS), "tol": TOL, "backend": "cpu"}
+    last, traffic = {}, []
+
+    def replay(cluster: Any) -> None:
+        replayed = gl.replay(path, cluster=cluster, **options)
+        with replayed.graph as graph:
+            last[graph.workers] = deque(replayed, maxlen=1)[0].to_arrow()
+            traffic[:] = graph.traffic()[1] if cluster else traffic
+
+    set_threads(2)
+    alone = timing.median_seconds(lambda: replay(None), bench.repeats)[0]
+    shared = timing.median_seconds(lambda: replay(client), bench.repeats)[0]
+    verify(last[2] == last[0], "the workers' results differ from one process's")
+    more = {
+        "One process": f"{amount(alone, 's')}, on two threads",
+        "Ratio": amount(shared / alone, "x"),
+        "Exchanges": f"{traffic[0]:,}",
+    }
+    yield Row(f"{SNAPSHOTS} snapshots from a file, 2 workers", title, shared, more=more)
+
+
+def _rounds(bench: Bench, stream: Stream, client: Any) -> Iterator[Row]:
+    """What a worker sends for each round, in calls whose rounds are all of one kind."""
+    sent: dict[str, list[float]] = {"wide": [], "narrow": []}
+
+    def solve(tol: float) -> None:
+        before, rounds = graph.traffic()[1][1], []
+        graph.pagerank(tol=tol, on_round=rounds.append)
+        if len(kinds := {each.kind for each in rounds}) == 1:
+            sent[kinds.pop()].append((graph.traffic()[1][1] - before) / len(rounds))
+
+    with bench.graph(stream.batches(np), cluster=client) as graph:
+        graph.pagerank(tol=TOL)
+        solve(TOL / 1000)
+        ids = graph.vertices().to_numpy()
+        for ends in np.random.default_rng(0).choice(ids, (FEW_ADDS, 2, 1)):
+            graph.add_edges(*ends)
+            solve(TOL / 1000)
+    for kind, sizes in sent.items():
+        if sizes:
+            more = {"Vertices": short(len(ids))}
+            yield Row(f"Sent in a {kind} round", str(stream), median(sizes), "B", more=more)
+
+
+def _memory(stream: Stream, workers: int, shared: int, alone: int) -> Row:
+    more = {"One process": amount(alone, "B"), "Ratio": f"{workers * shared / alone:.2f}/{workers}"}
+    return Row(f"Edge memory on each of {workers} workers", str(stream), shared, "B", more=more)
+
+
+def _edge_bytes(bench: Bench, stream: Stream, client: Any) -> int:
+    """The most that any process holds with every index in use, beyond the vertices' share."""
+    everywhere = (lambda f: [f()]) if client is None else lambda f: client.run(f).values()
+
+    def held(graph: gl.StreamGraph) -> np.ndarray:
+        graph.remove_edges(first.src[:1], first.dst[:1])
+        graph.snapshot()
+        return np.array(list(everywhere(_traced)))
+
+    first = next(stream.batches(np))
+    everywhere(tracemalloc.start)
+    with bench.graph(map(untimed, stream.batches(np)), tol=TOL, cluster=client) as graph:
+        whole, ids = held(graph), graph.vertices()
+    del graph
+    everywhere(tracemalloc.clear_traces)
+    with bench.graph(tol=TOL, cluster=client) as bare:
+        bare.add_vertices(ids)
+        bare.add_edges(first.src[:10], first.dst[:10])
+        vertices = held(bare)
+    everywhere(tracemalloc.stop)
+    return int((whole - vertices).max())
+
+
+def _traced() -> int:
+    gc.collect()
+    for store in (each for each in gc.get_objects() if isinstance(each, Store)):
+        store.incoming(), store.outgoing()
+    return tracemalloc.get_traced_memory()[0]
