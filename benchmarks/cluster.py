@@ -7,7 +7,6 @@ import tracemalloc
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from statistics import median
 from typing import Any
 
 import numpy as np
@@ -66,26 +65,28 @@ def _replay(bench: Bench, stream: Stream, client: Any) -> Iterator[Row]:
 
 
 def _rounds(bench: Bench, stream: Stream, client: Any) -> Iterator[Row]:
-    """What a worker sends for each round, in calls whose rounds are all of one kind."""
-    sent: dict[str, list[float]] = {"wide": [], "narrow": []}
+    """What a worker sends for each round. A few adds lead to both kinds."""
 
-    def solve(tol: float) -> None:
+    def solve() -> tuple[int, list[Any]]:
         before, rounds = graph.traffic()[1][1], []
-        graph.pagerank(tol=tol, on_round=rounds.append)
-        if len(kinds := {each.kind for each in rounds}) == 1:
-            sent[kinds.pop()].append((graph.traffic()[1][1] - before) / len(rounds))
+        graph.pagerank(tol=TOL / 1000, on_round=rounds.append)
+        return graph.traffic()[1][1] - before, [each._replace(scores=None) for each in rounds]
 
     with bench.graph(stream.batches(np), cluster=client) as graph:
         graph.pagerank(tol=TOL)
-        solve(TOL / 1000)
-        ids = graph.vertices().to_numpy()
+        sent, rounds = solve()
+        wide, ids = sent / len(rounds), graph.vertices().to_numpy()
+        verify({each.kind for each in rounds} == {"wide"}, "a first solve took narrow rounds")
+        sent, frontiers = 0, []
         for ends in np.random.default_rng(0).choice(ids, (FEW_ADDS, 2, 1)):
             graph.add_edges(*ends)
-            solve(TOL / 1000)
-    for kind, sizes in sent.items():
-        if sizes:
-            more = {"Vertices": short(len(ids))}
-            yield Row(f"Sent in a {kind} round", str(stream), median(sizes), "B", more=more)
+            more, rounds = solve()
+            sent += more - wide * sum(each.kind == "wide" for each in rounds)
+            frontiers += [each.frontier for each in rounds if each.kind == "narrow"]
+    yield Row("Sent in a wide round", str(stream), wide, "B", more={"Vertices": short(len(ids))})
+    if frontiers:
+        pushed = {"Vertices": f"{np.mean(frontiers):,.0f} pushed, of {short(len(ids))}"}
+        yield Row("Sent in a narrow round", str(stream), sent / len(frontiers), "B", more=pushed)
 
 
 def _memory(stream: Stream, workers: int, shared: int, alone: int) -> Row:

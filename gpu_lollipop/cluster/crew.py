@@ -14,6 +14,7 @@ from gpu_lollipop.base.errors import ClusterError, InputError
 from gpu_lollipop.base.version import __version__
 from gpu_lollipop.base.wording import Option
 from gpu_lollipop.cluster import serving
+from gpu_lollipop.cluster.differences import LastFrames
 from gpu_lollipop.cluster.links import CLIENT, Links, pack, unpack
 from gpu_lollipop.cluster.peers import PeerFailedError
 from gpu_lollipop.cluster.serving import Call
@@ -28,6 +29,7 @@ class Crew:
         self.token = secrets.token_hex(16)
         self.links = Links(client.loop.asyncio_loop, self.token, self.addresses)
         self.settled = True  # the last call was seen to its end, and went alike on every worker
+        self._last = LastFrames()
         self._calls, self._ending = 0, "the graph has been closed"
         self.close = weakref.finalize(self, self.links.close)
         try:
@@ -45,20 +47,27 @@ class Crew:
             self.close()
             raise
 
-    def call(self, method: Any, *args: Any) -> Any:
+    def call(self, method: Any, *args: Any, question: str | None = None) -> Any:
         """The same call on every worker, and the first one's result."""
-        return self.calls(method, [args] * self.size, [0])[0]
+        return self.calls(method, [args] * self.size, [0], question)[0]
 
     def calls(
-        self, method: Any, args: Sequence[tuple[Any, ...]], answering: Sequence[int] | None = None
+        self,
+        method: Any,
+        args: Sequence[tuple[Any, ...]],
+        answering: Sequence[int] | None = None,
+        question: str | None = None,
     ) -> list[Any]:
         """With each worker's own arguments. Gives the results of all, or of those `answering`."""
         self.check()
         ranks = range(self.size)
         answering = ranks if answering is None else answering
-        calls = [Call(method, args[rank], rank in answering, not self.settled) for rank in ranks]
+        calls = [
+            Call(method, args[rank], rank in answering, question, not self.settled)
+            for rank in ranks
+        ]
         try:
-            replies = self._replies(dict(enumerate(map(pack, calls))))
+            replies = self._replies(dict(enumerate(map(pack, calls))), question)
             errors = [reply.error for reply in replies if reply.error is not None]
             causes = [error for error in errors if not isinstance(error, PeerFailedError)]
             for error in causes:
@@ -87,10 +96,14 @@ class Crew:
             for rank in (rank for rank, each in enumerate(self.addresses) if each not in known):
                 self.links.lose(rank)
 
-    def _replies(self, packets: dict[int, Any]) -> list[serving.Reply]:
+    def _replies(self, packets: dict[int, Any], question: str | None) -> list[serving.Reply]:
         self.settled, self._calls = False, self._calls + 1
         self.links.send(self._calls, packets)
-        return [unpack(self.links.receive(r, self._calls, self.take_roll)[1]) for r in packets]
+        replies = [self.links.receive(rank, self._calls, self.take_roll)[1] for rank in packets]
+        head, frames = replies[0]
+        if question and frames:
+            replies[0] = head, self._last.restored(question, frames)
+        return list(map(unpack, replies))
 
     def _fatal(self, error: Exception) -> ClusterError:
         if isinstance(error, ClusterError):

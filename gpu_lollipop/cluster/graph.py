@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -103,7 +104,7 @@ class ClusterGraph(StreamGraph):
         super().untrack(name)
 
     def result(self, name: str, *, afresh: bool = False) -> Any:
-        return self._call("result_of", name, afresh)
+        return self._call("result_of", name, afresh, question=f"result {name}")
 
     def path(self, name: str, vertex: Any) -> pa.Table:
         return self._call("path", name, vertex)
@@ -117,7 +118,7 @@ class ClusterGraph(StreamGraph):
         return self._reporting(on_round, "pagerank", scale, tol)
 
     def components(self) -> Any:
-        return self._call("components")
+        return self._call("components", question="components")
 
     def snapshot(
         self,
@@ -176,14 +177,14 @@ class ClusterGraph(StreamGraph):
         """The workers have."""
 
     @_exclusive
-    def _call(self, method: str, *args: Any) -> Any:
+    def _call(self, method: str, *args: Any, question: str | None = None) -> Any:
         with stage("workers"):
-            return self._crew.call(method, *args)
+            return self._crew.call(method, *args, question=question)
 
     def _reporting(self, on_round: OnRound | None, method: str, *args: Any) -> Any:
         """The rounds come with the answer, since the workers do not wait for the client."""
         if on_round is None:
-            return self._call(method, *args)
+            return self._call(method, *args, question=method)
         answer, rounds = self._call("with_rounds", method, *args)
         for each in rounds:
             on_round(each)
@@ -207,7 +208,7 @@ class ClusterGraph(StreamGraph):
             )
             column = np.concatenate(columns)[np.argsort(np.concatenate(serials), kind="stable")]
             yield unpacked(column) if name == "ends" else column
-            first = min((serial for serial in later if serial is not None), default=None)
+            first = min(chain(*later), default=None)
 
     def _restore(self, saved: saving.Saved, unread: Iterable[Edges] = ()) -> None:
         try:

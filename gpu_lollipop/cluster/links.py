@@ -126,7 +126,9 @@ class Links:
             for rank, packet in packets.items():
                 self._start(self._write(rank, (call, packet)))
 
-        self.bytes_sent += sum(len(head) + sum(map(len, rest)) for head, rest in packets.values())
+        self.bytes_sent += sum(
+            len(head) + sum(each.nbytes for each in rest) for head, rest in packets.values()
+        )
         self._loop.call_soon_threadsafe(write_all)
 
     def receive(

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from gpu_lollipop.backend import set_threads
 from gpu_lollipop.base.errors import ClusterError, InputError
+from gpu_lollipop.cluster.differences import LastFrames
 from gpu_lollipop.cluster.links import CLIENT, HANDLER, Links, Packet, pack, unpack
 from gpu_lollipop.cluster.peers import PeerFailedError, Peers
 
@@ -18,6 +19,7 @@ class Call(NamedTuple):
     method: Any  # its name; or at first, the class to make the object from
     args: tuple[Any, ...]
     answers: bool  # whether the client wants this worker's result
+    question: str | None  # if the result never changes, and may be like this question's last
     after_failure: bool  # the last call may have stopped at different points on different workers
 
 
@@ -60,6 +62,7 @@ class _Server:
     def __init__(self, links: Links, rank: int, threads: int) -> None:
         self._links, self._peers, self._threads = links, Peers(links, rank), threads
         self._held: Any = None
+        self._last = LastFrames()
         self._fault: Exception | None = None
 
     def run(self) -> None:
@@ -83,9 +86,11 @@ class _Server:
             else:
                 if call.after_failure:
                     self._held.recover()
+                    self._last.clear()  # the client may not have had them
                 result = getattr(self._held, call.method)(*call.args)
             # Nothing here changes until the client has had this and calls again.
-            return pack(Reply(result if call.answers else None), copy=False)
+            head, frames = pack(Reply(result if call.answers else None), copy=False)
+            return head, self._last.reduced(call.question, frames) if call.question else frames
         except Exception as error:
             self._peers.give_up()
             if isinstance(error, MemoryError):  # which may have struck anywhere

@@ -89,7 +89,7 @@ class Share(StreamGraph):
     def describe(self) -> saving.Saved:
         return saving.describe(self.options, self._store, self._tracking)
 
-    def piece(self, first: int, stop: int, name: str) -> tuple[Array, Array, int | None]:
+    def piece(self, first: int, stop: int, name: str) -> tuple[Array, Array, list[int]]:
         return self._store.piece(first, stop, name)
 
     def restore(self, saved: saving.Saved) -> Facts:

@@ -19,12 +19,13 @@ from gpu_lollipop.base import arrow, hashing
 from gpu_lollipop.base.arrays import Array, module_of, to_host
 from gpu_lollipop.base.errors import InputError
 from gpu_lollipop.cluster.peers import Peers
+from gpu_lollipop.cluster.serials import Serials
 from gpu_lollipop.data.columns import common_ids
 from gpu_lollipop.data.events import Events, join
 from gpu_lollipop.data.times import Times
 from gpu_lollipop.engine.log import Doomed
 from gpu_lollipop.engine.store import Counts, Repair, Store
-from gpu_lollipop.primitives.buffers import distinct, fetch, packed, unpacked, with_room
+from gpu_lollipop.primitives.buffers import distinct, fetch, packed, unpacked
 from gpu_lollipop.primitives.layout import Batch, Edges, Screening
 
 _KEY = hashing.key(0, "owner")
@@ -40,7 +41,7 @@ class SharedStore(Store):
     def __init__(self, team: Peers, *args: Any) -> None:
         super().__init__(*args)
         self.team, self.short_cuts = team, False
-        self._serials = self.backend.xp.zeros(0, np.int64)  # beside the log
+        self._serials = Serials(self.backend.xp)
         self._next_serial = 0
         self._extent = 0, 0
 
@@ -49,24 +50,25 @@ class SharedStore(Store):
         return self._extent
 
     def serials(self, edges: Array) -> Array:
-        return self._serials[edges]
+        return self._serials.of(edges)
 
     def by_serial(self, serials: Array) -> Edges:
-        xp, own = self.backend.xp, self._serials[: self.log.size]
-        places = xp.searchsorted(own, serials)
-        found = (places < len(own)).nonzero()[0]
-        found = found[own[places[found]] == serials[found]]
+        xp, size = self.backend.xp, self.log.size
+        nearest = [self._serials.first_from(serial, size) for serial in serials.tolist()]
+        places = xp.asarray(nearest, np.int64)
+        found = (places < size).nonzero()[0]
+        found = found[self.serials(places[found]) == serials[found]]
         rows = self._joined(self.team.everyones(_columns(self.log.take(places[found]), at=found)))
         order = xp.argsort(rows["at"])
         return edges_of({name: column[order] for name, column in rows.items()})
 
-    def piece(self, first: int, stop: int, name: str) -> tuple[Array, Array, int | None]:
-        """Of the live edges in this range of serials: a column, the serials, and the next held."""
-        xp, own = self.backend.xp, self._serials[: self.log.size]
-        low, high = xp.searchsorted(own, xp.asarray([first, stop], np.int64)).tolist()
-        edges = low + self.log.span(low, high).alive.nonzero()[0]
-        following = own[high].item() if high < len(own) else None
-        return _columns(self.log.columns)[name][edges], own[edges], following
+    def piece(self, first: int, stop: int, name: str) -> tuple[Array, Array, list[int]]:
+        """Of the live edges in this range of serials: a column, the serials, and any next one."""
+        log = self.log
+        low, high = (self._serials.first_from(serial, log.size) for serial in (first, stop))
+        edges = low + log.span(low, high).alive.nonzero()[0]
+        following = self.serials(self.backend.xp.arange(high, min(high + 1, log.size))).tolist()
+        return _columns(log.columns)[name][edges], self.serials(edges), following
 
     def take_in(self, edges: Edges) -> None:
         """Append saved edges, given as one slice on each worker."""
@@ -80,7 +82,7 @@ class SharedStore(Store):
         for space, column in zip(room, edges, strict=True):
             if space is not None:
                 space[:] = column
-        self._note_serials(rows["serial"])
+        self._serials.write(log.size, rows["serial"])
         log.commit(size, [])
         self._extent = self._extent[0] + sum(sizes), 0
 
@@ -165,9 +167,8 @@ class SharedStore(Store):
         screening = Screening(None, None, size, 0, False, 0, None)
         if batch.delete is not None:
             screening = self.backend.screen_events(Batch(size, batch.delete, None, None), None)
-        self._note_serials(
-            rows["serial"] if batch.delete is None else rows["serial"][~batch.delete]
-        )
+            rows["serial"] = rows["serial"][~batch.delete]
+        self._serials.write(log.size, rows["serial"])
         screening = screening._replace(horizons=rows.get("horizons"), weighted=weighted)
         return self._stage_numbered(batch, screening, unpacked(rows["ends"]))
 
@@ -194,7 +195,8 @@ class SharedStore(Store):
         return commit
 
     def _compact(self, kept: Array | None, follow: Repair) -> Repair:
-        serials, live = self._serials[: self.log.size][self.log.span().alive], self.live
+        serials, live = Serials(self.backend.xp), self.live
+        serials.write(0, self.serials(self.log.span().alive.nonzero()[0]))
         switch_own = super()._compact(kept, follow)
 
         def switch() -> None:
@@ -208,11 +210,6 @@ class SharedStore(Store):
         first, rank = self._next_serial + sum(sizes[: self.team.rank]), self.team.rank
         self._next_serial += sum(sizes)
         return self.backend.xp.arange(first, first + sizes[rank], dtype=np.int64)
-
-    def _note_serials(self, serials: Array) -> None:
-        first, stop = self.log.size, self.log.size + len(serials)
-        self._serials = with_room(self._serials, stop)
-        self._serials[first:stop] = serials
 
     def _owners(self, src: Array, dst: Array) -> Array:
         """By id and not by vertex, which renumbering would change. Either way round is the same."""

@@ -99,15 +99,22 @@ def test_the_gpu_backend_on_workers_gives_the_cpus_bits(first, large_paths, stre
         assert_alike(tracking(**options), shared, frames(5, batches=2, **kind), tmp_path)
 
 
-def test_large_arrays_are_combined_in_slices(client):
+def test_large_arrays_go_in_slices_and_results_as_differences(client):
     rng = np.random.default_rng(0)
-    alone, shared = (gl.StreamGraph(backend="cpu", cluster=each) for each in (None, client))
+    alone, shared = (gl.StreamGraph(tol=1e-3, backend="cpu", cluster=c) for c in (None, client))
     with shared:
-        for size in (120_000, 5):
+        results = []
+        for size in (120_000, 5, 1, 70_000):
             ends = (30_000 * rng.random((2, size)) ** 2).astype(np.int64)
             for graph in (alone, shared):
                 graph.add_edges(*ends)
+            results.append((shared.snapshot(), alone.snapshot()))
             assert bits(shared) == bits(alone)
+        assert all(held.to_arrow() == expected.to_arrow() for held, expected in results)
+        before = shared.traffic()[0][1]
+        shared.pagerank()
+        assert shared.traffic()[0][1] - before < alone.num_vertices / 10
+        assert shared.edges() == alone.edges()
         shares = [len(serials) for _, serials, _ in pieces(shared)]
     assert sum(shares) == alone.num_edges
     assert max(shares) < 1.05 * alone.num_edges / 3
@@ -201,3 +208,17 @@ def test_the_check_on_a_cluster_finds_a_stale_result(client):
         graph.add_edges([0], [2], weight=0.5, time=5)
         for name in stale.names:
             assert not check(graph, stale.result(name)).ok, name
+
+
+def test_serials_are_kept_whole_across_runs_and_refused_batches(backend):
+    from gpu_lollipop.backend import select
+    from gpu_lollipop.cluster.serials import Serials
+
+    xp = select(backend).xp
+    kept = [3, 65_535, 65_536, 70_000, 2**40, 2**40 + 9]
+    serials = Serials(xp)
+    for first, batch in ((0, kept[:3]), (3, [2**20, 2**30]), (3, []), (3, kept[3:]), (6, [2**50])):
+        serials.write(first, xp.asarray(batch, np.int64))
+    assert serials.of(xp.arange(6)).tolist() == kept
+    for serial in (0, 4, 65_536, 65_537, 2**20, 2**40 + 9, 2**40 + 10, 2**50, 2**60):
+        assert serials.first_from(serial, 6) == np.searchsorted(kept, serial)
