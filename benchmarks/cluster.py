@@ -17,8 +17,8 @@ from benchmarks.bench import Bench, Row, Stream, short, untimed
 from benchmarks.problem import verify
 from benchmarks.tables import amount
 from gpu_lollipop.backend import set_threads
-from gpu_lollipop.cluster import starting
 from gpu_lollipop.engine.store import Store
+from gpu_lollipop.graph.stream_graph import cluster_module
 
 SNAPSHOTS, TOL = 100, 1e-3
 FEW_ADDS = 10
@@ -27,10 +27,11 @@ BATCH = refreshes.Batch(500, 500)
 
 def cluster(bench: Bench) -> Iterator[Row]:
     """Workers of one thread each, on this machine's CPU."""
-    bench = replace(bench, backend="cpu")
+    bench, starting = replace(bench, backend="cpu"), cluster_module("starting")
     stream = bench.stream("rmat", 1e7)
     with starting.local(2, 1, False, None) as client:
         yield from _replay(bench, stream, client)
+        refreshes.refreshed(bench, bench.stream("rmat", 1e6), BATCH, TOL, peers=0, cluster=client)
         row = refreshes.refreshed(bench, stream, BATCH, TOL, peers=1, cluster=client)
         yield replace(row, work=f"{row.work}, 2 workers")
         for each in (bench.stream("rmat", 1e6), stream):
@@ -53,6 +54,7 @@ def _replay(bench: Bench, stream: Stream, client: Any) -> Iterator[Row]:
             traffic[:] = graph.traffic()[1] if cluster else traffic
 
     set_threads(2)
+    replay(client)  # compiles, which on a worker the clock cannot leave out
     alone = timing.median_seconds(lambda: replay(None), bench.repeats)[0]
     shared = timing.median_seconds(lambda: replay(client), bench.repeats)[0]
     verify(last[2] == last[0], "the workers' results differ from one process's")
