@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from benchmarks import algorithms, live, overheads, refreshes, replays, series, store
+from benchmarks import algorithms, cluster, live, overheads, refreshes, replays, series, store
 from benchmarks.bench import Bench, Row
 
 type Case = Callable[[Bench], Iterator[Row]]
@@ -16,7 +16,7 @@ PUBLISHED = {
     "cpu": _named(
         *(replays.replay, replays.once, refreshes.refresh, refreshes.event, replays.variants),
         *(algorithms.algorithms, store.store, overheads.parse, overheads.start),
-        *(live.kafka, series.correlate),
+        *(live.kafka, series.correlate, cluster.cluster),
     ),
     "gpu": _named(refreshes.scratch, refreshes.refresh, store.store, refreshes.largest),
 }

@@ -93,22 +93,23 @@ def _bytes_in_use(bench: Bench) -> Iterator[Any]:
 def _memory(bench: Bench) -> Iterator[Row]:
     """Bytes per live edge under adds, deletes and both queries, over a reclaiming cycle."""
     live = bench.size(1e7)
+    _bytes_per_edge(bench, bench.size(1e6))  # compiles the loops, which takes memory too
+    yield Row("Memory for each live edge", f"rmat {short(live)}", _bytes_per_edge(bench, live), "B")
+
+
+def _bytes_per_edge(bench: Bench, live: int) -> float:
     with _bytes_in_use(bench) as in_use:
         graph, batches = _churn(bench, live, max(live // 100, 2))
-        held = []
+        held, batches = [], list(batches)  # so that the input is the same throughout
         for events in batches:
             graph.apply(events)
             graph.pagerank()
             graph.components()
             held.append(in_use())
-            last = events
         # What remains without the graph is the input, which is not ours.
-        inputs = last, batches
         del graph
         gc.collect()
-        per_edge = (np.mean(held) - in_use()) / live
-    del inputs
-    yield Row("Memory for each live edge", f"rmat {short(live)}", per_edge, "B")
+        return float(np.mean(held) - in_use()) / live
 
 
 def soak(bench: Bench) -> Iterator[Row]:
