@@ -76,7 +76,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) number_ids(
     *claimed_slot(end) = (i32)(known + before + 1);
   });
   meet(work);
-  FOR_EACH(end, count) if (ends[end] < 0) ends[end] = ids.find(batch.key(end));
+  // Not `ids.find`, whose restricted pointers might not show what this kernel wrote.
+  FOR_EACH(end, count) if (ends[end] < 0) ends[end] = find_or_claim(ids, batch, end, false);
 }
 
 extern "C" __global__ void index_ids(i32* direct, i64 span, i32* table, i64 slots, i64* keys, i64 count) {

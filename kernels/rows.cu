@@ -26,7 +26,7 @@ struct Placement {
   i32* filled;
 };
 
-// Answers the number of rows, how much of the pool they leave used, and their greatest capacity.
+// Answers the number of rows << 32 | their greatest capacity, and how much of the pool they leave used.
 __device__ __forceinline__ void plan(Rows rows, Placement move, i64 count, const i64* ranks, i64 used, i64* work) {
   const auto length = [=](i64 item) {
     const i64 first = rows.start[move.vertices[item]], size = rows.size[move.vertices[item]];
@@ -44,7 +44,7 @@ __device__ __forceinline__ void plan(Rows rows, Placement move, i64 count, const
     rows.start[vertex] = used + before, rows.capacity[vertex] = (i32)own;
     totals[0] += own, totals[1] = max(totals[1], (u64)own);
   });
-  meet<1>(work, totals, [&] { work[ANSWERS] = count, work[ANSWERS + 1] = used + totals[0], work[ANSWERS + 2] = totals[1]; });
+  meet<1>(work, totals, [&] { work[ANSWERS] = count << 32 | totals[1], work[ANSWERS + 1] = used + totals[0]; });
 }
 
 // `queue` is for the pieces of hubs' rows, if there may be any.
@@ -98,8 +98,8 @@ extern "C" __global__ void __launch_bounds__(BLOCK, RESIDENT) append_places(
     const i64 listed = append(work + APPENDED, claims && position == capacity[owner]);
     if (listed >= 0) grown[listed] = owner;
   }
-  meet(work, [=] { work[ANSWERS] = collect(work + APPENDED), work[ANSWERS + 1] = used, work[ANSWERS + 2] = 0; });
-  if (const i64 moving = work[ANSWERS]) {
+  meet(work, [=] { work[ANSWERS] = collect(work + APPENDED) << 32, work[ANSWERS + 1] = used; });
+  if (const i64 moving = work[ANSWERS] >> 32) {
     plan(rows, move, moving, nullptr, used, work);
     if (work[ANSWERS + 1] > pool) return;
     copy_rows(rows, move, moving, entries, weights, nullptr, queue, work);

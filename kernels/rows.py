@@ -31,7 +31,8 @@ class RowKernels(Workspace):
         return self.scratch("source", count, np.int64), self.scratch("filled", count, np.int32)
 
     def _placement(self, vertices: Array, source: Array, filled: Array) -> Placement:
-        count, used, longest = self.answers(3)
+        figures, used = self.answers(2)
+        count, longest = divmod(figures, 1 << 32)
         return Placement(vertices[:count], source[:count], filled[:count], used, longest)
 
     def move_rows(
