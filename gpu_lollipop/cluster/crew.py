@@ -87,10 +87,12 @@ class Crew:
     def check(self) -> None:
         if not self.close.alive:
             raise ClusterError(self._ending)
+        _check_running(self.client)
         self.links.check()
 
     def take_roll(self) -> None:
         """A worker that has frozen keeps its links open, but the scheduler misses its heartbeat."""
+        _check_running(self.client)
         with suppress(OSError):  # without their scheduler, the workers close
             known = self.client.nthreads()
             for rank in (rank for rank, each in enumerate(self.addresses) if each not in known):
@@ -112,6 +114,11 @@ class Crew:
         return ClusterError(f"a worker {cause}, and the graph is lost")
 
 
+def _check_running(client: Client) -> None:
+    if client.status != "running":
+        raise ClusterError("the cluster's client is closed, or has lost its scheduler")
+
+
 def _ready_workers(client: Client) -> list[str]:
     # Defined here so that it is sent as code, to a worker that may lack this package.
     def version() -> str:
@@ -122,8 +129,7 @@ def _ready_workers(client: Client) -> list[str]:
 
     if not isinstance(client, Client) or client.asynchronous:
         raise InputError(f"{Option('cluster')} must be a blocking Dask Client, not {client!r}")
-    if client.status != "running":
-        raise ClusterError("the cluster's client is closed, or has lost its scheduler")
+    _check_running(client)
     try:
         if not (versions := client.run(version)):
             raise ClusterError(f"the cluster at {client.scheduler.address} has no workers")

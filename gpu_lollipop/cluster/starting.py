@@ -12,7 +12,8 @@ import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
-from gpu_lollipop.base.errors import BackendError, ClusterError, InputError
+from gpu_lollipop.base.errors import ClusterError, InputError
+from gpu_lollipop.base.wording import Option
 
 LOOPBACK = "127.0.0.1"
 # Dask's own 30 s are for a scheduler that is still starting.
@@ -70,5 +71,6 @@ def _cuda_cluster() -> Any:
     try:
         from dask_cuda import LocalCUDACluster
     except ImportError:
-        raise BackendError("a worker for each GPU needs dask-cuda: pip install dask-cuda") from None
+        cause = "a worker for each GPU needs dask-cuda: pip install dask-cuda"
+        raise InputError(f"{cause}, or say {Option('backend', 'cpu')}") from None
     return LocalCUDACluster

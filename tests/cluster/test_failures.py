@@ -200,3 +200,28 @@ def test_one_machine_never_imports_dask():
         "assert not {'dask', 'distributed', 'gpu_lollipop.cluster'} & sys.modules.keys()"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_the_limit_on_edges_is_for_each_worker(client):
+    def set_limit(edges):
+        from gpu_lollipop.engine import log
+
+        log.MOST_EDGES, before = edges, log.MOST_EDGES
+        return before
+
+    usual = max(client.run(set_limit, 20).values())
+    try:
+        with ring(client) as graph:
+            with pytest.raises(gl.InputError, match="at most 20 edges"):
+                graph.add_edges([0] * 20, [40] * 20)  # which all go to one worker
+            assert bits(graph) == bits(ring(None))
+    finally:
+        client.run(set_limit, usual)
+
+
+def test_closing_the_client_closes_its_graphs(client):
+    with type(client)(client.scheduler.address, set_as_default=False) as another:
+        graph = ring(another)
+    with pytest.raises(gl.ClusterError, match="client is closed"):
+        graph.pagerank()
+    wait_until(lambda: not any(client.run(held_graphs).values()))
