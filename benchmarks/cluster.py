@@ -13,7 +13,7 @@ import numpy as np
 
 import gpu_lollipop as gl
 from benchmarks import refreshes, timing
-from benchmarks.bench import Bench, Row, Stream, short, untimed
+from benchmarks.bench import Bench, Row, Stream, short
 from benchmarks.problem import verify
 from benchmarks.tables import amount
 from gpu_lollipop.backend import set_threads
@@ -36,10 +36,12 @@ def cluster(bench: Bench) -> Iterator[Row]:
         yield replace(row, work=f"{row.work}, 2 workers")
         for each in (bench.stream("rmat", 1e6), stream):
             yield from _rounds(bench, each, client)
-        alone = _edge_bytes(bench, stream, None)
-        yield _memory(stream, 2, _edge_bytes(bench, stream, client), alone)
+        alone, _ = _memory(bench, stream, None)
+        edges, by_vertex = _memory(bench, stream, client)
+        yield Row("Peak memory for each vertex, on every worker", str(stream), by_vertex, "B")
+        yield _share(stream, 2, edges, alone)
     with starting.local(4, 1, False, None) as client:
-        yield _memory(stream, 4, _edge_bytes(bench, stream, client), alone)
+        yield _share(stream, 4, _memory(bench, stream, client)[0], alone)
 
 
 def _replay(bench: Bench, stream: Stream, client: Any) -> Iterator[Row]:
@@ -75,8 +77,9 @@ def _rounds(bench: Bench, stream: Stream, client: Any) -> Iterator[Row]:
         return graph.traffic()[1][1] - before, [each._replace(scores=None) for each in rounds]
 
     with bench.graph(stream.batches(np), cluster=client) as graph:
-        graph.pagerank(tol=TOL)
+        first = graph.pagerank(tol=TOL).rounds
         sent, rounds = solve()
+        first += len(rounds)
         wide, ids = sent / len(rounds), graph.vertices().to_numpy()
         verify({each.kind for each in rounds} == {"wide"}, "a first solve took narrow rounds")
         sent, frontiers = 0, []
@@ -85,29 +88,33 @@ def _rounds(bench: Bench, stream: Stream, client: Any) -> Iterator[Row]:
             more, rounds = solve()
             sent += more - wide * sum(each.kind == "wide" for each in rounds)
             frontiers += [each.frontier for each in rounds if each.kind == "narrow"]
-    yield Row("Sent in a wide round", str(stream), wide, "B", more={"Vertices": short(len(ids))})
+    work = f"Sent in a wide round, of which tol 1e-6 took {first}"
+    yield Row(work, str(stream), wide, "B", more={"Vertices": short(len(ids))})
     if frontiers:
         pushed = {"Vertices": f"{np.mean(frontiers):,.0f} pushed, of {short(len(ids))}"}
         yield Row("Sent in a narrow round", str(stream), sent / len(frontiers), "B", more=pushed)
 
 
-def _memory(stream: Stream, workers: int, shared: int, alone: int) -> Row:
+def _share(stream: Stream, workers: int, shared: int, alone: int) -> Row:
     more = {"One process": amount(alone, "B"), "Ratio": f"{workers * shared / alone:.2f}/{workers}"}
     return Row(f"Edge memory on each of {workers} workers", str(stream), shared, "B", more=more)
 
 
-def _edge_bytes(bench: Bench, stream: Stream, client: Any) -> int:
-    """The most that any process holds with every index in use, beyond the vertices' share."""
+def _memory(bench: Bench, stream: Stream, client: Any) -> tuple[int, float]:
+    """The most that a process holds for edges, with every index; and its peak for each vertex."""
     everywhere = (lambda f: [f()]) if client is None else lambda f: client.run(f).values()
 
     def held(graph: gl.StreamGraph) -> np.ndarray:
         graph.remove_edges(first.src[:1], first.dst[:1])
+        everywhere(_index)
         graph.snapshot()
         return np.array(list(everywhere(_traced)))
 
     first = next(stream.batches(np))
+    with bench.graph([first], tol=TOL, cluster=client) as graph:
+        held(graph)  # loads the loops, which are no part of a graph
     everywhere(tracemalloc.start)
-    with bench.graph(map(untimed, stream.batches(np)), tol=TOL, cluster=client) as graph:
+    with bench.graph(stream.batches(np), tol=TOL, cluster=client) as graph:
         whole, ids = held(graph), graph.vertices()
     del graph
     everywhere(tracemalloc.clear_traces)
@@ -116,11 +123,15 @@ def _edge_bytes(bench: Bench, stream: Stream, client: Any) -> int:
         bare.add_edges(first.src[:10], first.dst[:10])
         vertices = held(bare)
     everywhere(tracemalloc.stop)
-    return int((whole - vertices).max())
+    return int((whole - vertices)[:, 0].max()), vertices[:, 1].max() / len(ids)
 
 
-def _traced() -> int:
+def _index() -> None:
     gc.collect()
     for store in (each for each in gc.get_objects() if isinstance(each, Store)):
         store.incoming(), store.outgoing()
-    return tracemalloc.get_traced_memory()[0]
+
+
+def _traced() -> tuple[int, int]:
+    gc.collect()
+    return tracemalloc.get_traced_memory()
