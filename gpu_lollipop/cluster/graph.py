@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -28,7 +29,7 @@ from gpu_lollipop.data.times import Times
 from gpu_lollipop.engine.store import Store
 from gpu_lollipop.graph import saving
 from gpu_lollipop.graph.stream_graph import StreamGraph, _exclusive
-from gpu_lollipop.graph.tracking import PAGERANK
+from gpu_lollipop.graph.tracking import COMPONENT, PAGERANK, Tracking
 from gpu_lollipop.primitives.buffers import unpacked
 from gpu_lollipop.primitives.layout import Edges
 
@@ -41,6 +42,7 @@ class _RemoteStore(Store):
     crew: Crew | None = None
     columns: Sequence[str] = ("ends",)
     _extent = 0, 0
+    catch_up: Callable[[], None] | None = None  # with a call whose end the client did not see
 
     @property
     def extent(self) -> tuple[int, int]:
@@ -61,6 +63,9 @@ class _RemoteStore(Store):
         """Ctrl-C ends the wait for a change, but the workers go on to finish it."""
         if self._changing:
             self.change("facts", [()])
+        if self.catch_up is not None:
+            self.catch_up()
+            self.catch_up = None
 
     def change(self, method: str, args: list[tuple[Any, ...]]) -> None:
         """With each worker's arguments, or the same for all."""
@@ -92,16 +97,12 @@ class ClusterGraph(StreamGraph):
             partitions.bring(self._crew, frame)
             self._store.change("apply_partitions", [()])
 
-    @_exclusive
     def track(self, name: str, algorithm: Algorithm) -> None:
         check_divisible(name, type(algorithm))
-        self._call("track", name, algorithm)
-        super().track(name, algorithm)
+        self._retrack("track", name, algorithm)
 
-    @_exclusive
     def untrack(self, name: str) -> None:
-        self._call("untrack", name)
-        super().untrack(name)
+        self._retrack("untrack", name)
 
     def result(self, name: str, *, afresh: bool = False) -> Any:
         return self._call("result_of", name, afresh, question=f"result {name}")
@@ -181,6 +182,14 @@ class ClusterGraph(StreamGraph):
         with stage("workers"):
             return self._crew.call(method, *args, question=question)
 
+    @_exclusive
+    def _retrack(self, method: str, *args: Any) -> None:
+        """The client lists the same algorithms as the workers, though it solves none."""
+        self._store.catch_up = partial(_copy_tracking, self._crew, self._tracking)
+        self._crew.call(method, *args)
+        getattr(self._tracking, method)(*args)
+        self._store.catch_up = None
+
     def _reporting(self, on_round: OnRound | None, method: str, *args: Any) -> Any:
         """The rounds come with the answer, since the workers do not wait for the client."""
         if on_round is None:
@@ -231,6 +240,14 @@ class ClusterGraph(StreamGraph):
         whole = StreamGraph(**self.options | vars(self._pagerank.algorithm), backend="cpu")
         whole._restore(saved)
         return whole
+
+
+def _copy_tracking(crew: Crew, tracking: Tracking) -> None:
+    algorithms: dict[str, Algorithm] = crew.call("algorithms")
+    for name in tracking.keys() - algorithms.keys():
+        tracking.untrack(name)
+    for name in (name for name in algorithms if name != COMPONENT):
+        tracking.track(name, algorithms[name])
 
 
 def check_divisible(name: str, kind: type) -> None:

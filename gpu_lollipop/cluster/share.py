@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from gpu_lollipop.algorithms.pagerank.descent import Round
+from gpu_lollipop.algorithms.protocol import Algorithm
 from gpu_lollipop.backend import select
 from gpu_lollipop.base.arrays import Array
 from gpu_lollipop.cluster import components
@@ -77,6 +78,9 @@ class Share(StreamGraph):
 
     def result_of(self, name: str, afresh: bool) -> Any:
         return self.result(name, afresh=afresh)
+
+    def algorithms(self) -> dict[str, Algorithm]:
+        return self.tracked
 
     def count_vertices(self) -> int:
         return self.num_vertices

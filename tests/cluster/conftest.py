@@ -11,7 +11,8 @@ _patches = ExitStack()  # on a worker
 
 
 def _patch(name):
-    _patches.enter_context({"large": support.large_graph_paths, "gpu": host_gpu.stand_in}[name]())
+    patches = {"large": support.large_graph_paths, "gpu": host_gpu.rapids_stand_in}
+    _patches.enter_context(patches[name]())
 
 
 def _unpatch():

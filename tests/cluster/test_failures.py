@@ -225,3 +225,41 @@ def test_closing_the_client_closes_its_graphs(client):
     with pytest.raises(gl.ClusterError, match="client is closed"):
         graph.pagerank()
     wait_until(lambda: not any(client.run(held_graphs).values()))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda graph: graph.add_edges([1, 50], [50, 2], time=8),
+        lambda graph: graph.track("pagerank", gl.PageRank(alpha=0.5, tol=1e-2)),
+        lambda graph: graph.untrack("degree"),
+    ],
+)
+def test_a_change_whose_answer_was_missed_is_caught_up_with(client, change, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    alone, shared = ring(None), ring(client)
+    for graph in (alone, shared):
+        graph.track("degree", gl.Degree())
+    change(alone)
+    with monkeypatch.context() as patch:
+        patch.setattr(shared._crew.links, "receive", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            change(shared)
+    with shared:
+        for read in (lambda graph: (graph.tracked, graph.events, graph.time, graph.options), bits):
+            assert read(shared) == read(alone)
+
+
+def test_a_worker_out_of_memory_closes_the_graph(client):
+    def greedy(value, edges):
+        if (edges.weight == 7).any():
+            raise MemoryError
+        return value
+
+    graph = ring(client)
+    graph.track("mine", gl.Propagation({0: 0.0}, greedy))
+    for call in (graph.snapshot, graph.components):
+        with pytest.raises(gl.ClusterError, match="a worker is out of memory"):
+            call()

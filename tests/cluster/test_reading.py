@@ -6,6 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import gpu_lollipop as gl
+from tests.cluster.conftest import on_workers
 from tests.commands import log_lines
 from tests.support import bits, skewed_batches
 
@@ -123,4 +124,26 @@ def test_partitions_may_differ_in_their_types(client):
     with shared:
         alone.apply(pandas.concat(parts))
         shared.apply(frames.from_map(parts.__getitem__, range(3), meta=parts[1]))
+        assert (bits(shared), shared.edges()) == (bits(alone), alone.edges())
+
+
+def test_partitions_may_be_cudf_frames(client):
+    frames, pandas = pytest.importorskip("dask.dataframe"), pytest.importorskip("pandas")
+    parts = list(skewed_batches(2, 3, 40, 30))
+
+    def on_device(number):
+        import cudf
+
+        return cudf.DataFrame(parts[number])
+
+    divided = frames.from_map(
+        on_device, range(3), meta=pandas.DataFrame(parts[0]), enforce_metadata=False
+    )
+    alone = gl.StreamGraph(window=50, tol=1e-2, backend="cpu")
+    alone.apply(pandas.concat(map(pandas.DataFrame, parts)))
+    with (
+        on_workers(client, "gpu"),
+        gl.StreamGraph(window=50, tol=1e-2, backend="gpu", cluster=client) as shared,
+    ):
+        shared.apply(divided)
         assert (bits(shared), shared.edges()) == (bits(alone), alone.edges())
