@@ -35,7 +35,7 @@ class Events:
 
     def __getitem__(self, rows: slice) -> Events:
         columns = (self.src, self.dst, self.delete, self.weight, self.time)
-        return Events(*(None if column is None else column[rows] for column in columns))
+        return Events(*[None if column is None else column[rows] for column in columns])
 
     @property
     def nbytes(self) -> int:

@@ -82,7 +82,7 @@ class Source:
         self._backlog = Backlog(sort=False)
         self._group: Group | None = None
         self._declared: list[Array] = []
-        self._id_bounds: list[Array] = []  # each batch's least and greatest id
+        self._id_bounds: dict[object, Array] = {}  # the least and greatest id of each type
         self._id_type: Any = None
         self._spans: list[Times] = []
         self._shape: tuple[Reading, Events] | None = None  # the first events seen
@@ -272,7 +272,8 @@ class Source:
 
     def _note_ids(self, events: Events) -> None:
         for ids in (events.src, events.dst) if len(events) else ():
-            self._id_bounds.append(_bounds(ids))
+            bounds, kind = _bounds(ids), None if arrow.is_text(ids) else ids.dtype
+            self._id_bounds[kind] = _bounds(join([self._id_bounds.get(kind, bounds), bounds]))
 
     def _note_times(self, events: Events) -> None:
         if time := events.time:
@@ -292,7 +293,7 @@ class Source:
             self._header = None
         self._shared_numbers.check()
         declared = [ids for ids in self._declared if len(ids)]
-        samples = self._id_bounds + [_bounds(ids) for ids in declared]
+        samples = [*self._id_bounds.values(), *map(_bounds, declared)]
         common = common_ids(samples or [np.empty(0, np.int32)])
         if common is None and not self.files:
             raise InputError(f"the frames mix integer and text ids; use {Option('ids', 'text')}")
