@@ -68,7 +68,7 @@ def publish(backend: str, case: str, rows: Sequence[Row]) -> None:
 def _filled(text: str, backend: str, name: str, measured_on: str, body: str) -> str:
     (old,) = (block for block in BLOCK.finditer(text) if block.group(1, 2) == (backend, name))
     opening = f"{backend} {name}: {measured_on}".strip()
-    return f"{text[: old.start()]}<!-- {opening} -->\n\n{body}\n\n<!-- end -->{text[old.end() :]}"
+    return f"{text[: old.start()]}<!-- {opening} -->\n{body}\n<!-- end -->{text[old.end() :]}"
 
 
 def _setups(text: str, backend: str) -> str:
