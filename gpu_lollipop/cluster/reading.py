@@ -36,7 +36,7 @@ _REPORTED = (
     *("maybe_header", "odd_id", "optional_weights", "skipped"),
 )
 # Of a `Source`: what is learned from the parts and only grows, and what is then settled.
-_GATHERED = ("_earlier", "_declared", "_id_bounds", "_spans")
+_GATHERED = ("_earlier", "_declared", "_spans")
 _SETTLED = ("text_ids", "weighted", "time_span", "_id_type")
 
 
@@ -125,6 +125,8 @@ class ClusterSource(Source):
                 self._readings.append(reading)
             for name in _GATHERED:
                 vars(self)[name] += each.source[name]
+            for bounds in each.source["_id_bounds"].values():
+                self._note_ids(Events(bounds, bounds))
             self._id_traits |= each.source["_id_traits"]
             self._unit_weights &= each.source["_unit_weights"]
             self.timed |= each.source["timed"]
@@ -258,7 +260,7 @@ class _Run(Source):
     def findings(self) -> Findings:
         readings, header = self._readings, self._header
         reported = [{name: vars(each)[name] for name in _REPORTED} for each in readings]
-        names = (*_GATHERED, "_id_traits", "_unit_weights", "timed", "weighted")
+        names = (*_GATHERED, "_id_bounds", "_id_traits", "_unit_weights", "timed", "weighted")
         return Findings(
             reported[self._followed :],
             _carried(reported[self._followed - 1]) if self._followed else {},
