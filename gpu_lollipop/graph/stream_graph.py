@@ -125,6 +125,8 @@ class StreamGraph:
         self._solving = False
         self.attachment: Any = None
 
+    vars(__new__)["__wrapped__"] = __init__  # so that `help` shows these arguments
+
     def add_edges(self, src: Any, dst: Any, weight: Any = None, time: Any = None) -> None:
         """Add an edge per row. One value for `weight` or `time` holds for every row."""
         self._apply_columns(src, dst, None, weight, time)

@@ -1,5 +1,6 @@
 """What a cluster refuses, and what becomes of a graph when something goes wrong."""
 
+import inspect
 import os
 import signal
 import subprocess
@@ -191,6 +192,11 @@ def test_a_frozen_worker_ends_the_wait_once_the_scheduler_drops_it():
                 graph.pagerank()
         finally:
             os.kill(process, signal.SIGCONT)
+
+
+def test_help_shows_the_graphs_own_arguments():
+    names = list(inspect.signature(gl.StreamGraph).parameters)
+    assert (names[0], names[-1]) == ("directed", "cluster")
 
 
 def test_one_machine_never_imports_dask():
