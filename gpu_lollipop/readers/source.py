@@ -277,7 +277,10 @@ class Source:
 
     def _note_times(self, events: Events) -> None:
         if time := events.time:
-            self._spans.append(replace(time, ticks=_bounds(time.ticks)))
+            span = _bounds(time.ticks)
+            if self._spans and self._spans[-1].digits == time.digits:
+                span = _bounds(join([self._spans.pop().ticks, span]))
+            self._spans.append(replace(time, ticks=span))
             self._readings[-1].stray_times.note_latest(time)
 
     def _settle_span(self) -> None:
