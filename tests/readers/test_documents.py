@@ -9,7 +9,7 @@ import numpy as np
 import openpyxl
 import pytest
 
-from gpu_lollipop.readers import reading
+from gpu_lollipop.readers import graphml, reading
 from tests.commands import invoke
 from tests.reading import read, read_text, refused, values
 
@@ -95,11 +95,30 @@ def test_graphml_defaults_and_mixed_edges(tmp_path):
         (text[:-20], "truncated"),
         (text.replace("</graphml>", "<graph/></graphml>"), "several graphs"),
         (text.replace("</graph>", "<hyperedge/></graph>"), "hyperedge"),
+        (text.replace("</graphml>", '<key id="late"/></graphml>'), "comes after"),
         (text.replace(">4<", ">x<"), "edge 2: weight 'x'"),
         ("<gexf/>", "<gexf>, and not GraphML"),
     ):
         with refused(message):
             read_text(tmp_path, bad, "g.graphml")
+
+
+@pytest.mark.parametrize("chunk", [1, 7, 60, 1 << 15])
+def test_graphml_is_the_same_wherever_it_is_cut(tmp_path, monkeypatch, chunk):
+    monkeypatch.setattr(graphml, "CHUNK_BYTES", chunk)
+    monkeypatch.setattr(graphml, "BATCH_EDGES", 2)
+    text = (
+        '<graphml xmlns="http://graphml.graphdrawing.org/xmlns"><desc>groups</desc>'
+        '<key id="w" attr.name="weight"><default> 30 </default></key><graph>'
+        '<node id="1"><graph><node id="9"/><edge source="9" target="2"/></graph></node>'
+        '<edge xmlns="" source="1" target="2"><data key="w">1234.5</data></edge>'
+        '<edge source="2" target="1"/><node id="8"/>'
+        '<edge source="2" target="2"><data key="w">77</data></edge>'
+        '</graph><data key="notes"><edges/></data></graphml>'
+    )
+    source = read_text(tmp_path, text, "g.graphml")
+    assert source.rows == [(9, 2, 30), (1, 2, 1234.5), (2, 1, 30), (2, 2, 77)]
+    assert values(source.vertices) == [1, 9, 8]
 
 
 @pytest.mark.parametrize("indent", [None, 1])
