@@ -19,9 +19,10 @@ from benchmarks.problem import verify, verify_results
 from gpu_lollipop.base.arrays import to_host
 from gpu_lollipop.base.hashing import key, permuted
 from gpu_lollipop.data.events import Events, concat, join
+from gpu_lollipop.engine.store import RECLAIM_SHARE
 
-# In a steady state the store reclaims each time half of its edges have been replaced.
-TURNOVER = 0.5
+# In a steady state the store reclaims each time this share of its edges has been replaced.
+TURNOVER = RECLAIM_SHARE / (1 - RECLAIM_SHARE)
 SOAK_WINDOW, SOAK_SNAPSHOTS = "7d", 400
 
 
@@ -30,7 +31,7 @@ def _churn(
 ) -> tuple[gl.StreamGraph, Iterator[Events]]:
     """A graph, and batches of half adds and half deletes that replace `TURNOVER` of its edges."""
     xp, half = bench.xp, batch // 2
-    replaced = min(int(TURNOVER * live) // half + 1, live // half) * half
+    replaced = min(int(TURNOVER * live) // half + 2, live // half) * half
     stream = Stream("rmat", live + replaced, vertices=max(live // 10, 4))
     events = concat([untimed(part) for part in stream.batches(xp)])
     graph = bench.graph(

@@ -22,7 +22,7 @@ NO_TIME = -(2**63)
 # behind is hardly in use, and is dropped.
 CARRIED_SHARE = 0.9
 # The log grows in step with its live edges. If only the dead ones gain, it will soon be compacted.
-LEAST_GROWTH, MOST_GROWTH = 1.12, 1.5
+LEAST_GROWTH, MOST_GROWTH = 1.12, 1.3
 # The list of dead edges starts at this fraction of the log, or small batches would each copy it.
 FIRST_DEAD_DIVISOR = 32
 

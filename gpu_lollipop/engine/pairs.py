@@ -11,7 +11,7 @@ from gpu_lollipop.primitives.protocol import Backend
 # How full the table is when it is built, when it is given up for a larger one, and that one then.
 # A delete frees its slot, so a graph of steady size keeps its first.
 FIRST_LOAD, FULLEST, GROWN_LOAD = 0.78, 0.88, 0.44
-# An edge that expires keeps its slot until the next compaction, so this table must take half more.
+# An edge that expires keeps its slot until the next compaction, so this table starts emptier.
 FIRST_EXPIRING_LOAD = 0.55
 # A table under this share of its first load shrinks, unless it has grown since the last compaction.
 EMPTIEST = 0.8

@@ -33,9 +33,9 @@ from gpu_lollipop.primitives.layout import BOTH, IN, OUT, Batch, Edges, Rows, Sc
 from gpu_lollipop.primitives.protocol import Backend
 from gpu_lollipop.primitives.screening import screen_on_host
 
-# Reclaiming costs O(graph), so it waits until a third of the edges, or of the vertices, have left:
-# each departure then pays for copying two survivors.
-RECLAIM_SHARE = 1 / 3
+# Reclaiming costs O(graph), so it waits until a quarter of the edges or vertices have left:
+# each departure then pays for copying three survivors.
+RECLAIM_SHARE = 1 / 4
 # Below this many departures there is nothing worth reclaiming.
 FEWEST_RECLAIMED = 64
 # Following an edge waits for memory about as long as a pass takes over 64 vertices.
