@@ -28,8 +28,9 @@ def local_cluster(workers, **options):
     )
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def client():
+    """Its scheduler runs in this process, where later tests would count its memory as theirs."""
     with local_cluster(3) as cluster, cluster.get_client() as client:
         yield client
 

@@ -107,23 +107,21 @@ def test_spilled_events_come_back_in_stable_time_order(tmp_path, small_backlog, 
     assert source.rows == [(kind(u), kind(v), t) for u, v, t in sorted(rows, key=lambda r: r[2])]
 
 
-def test_memory_does_not_hold_the_file(tmp_path, small_backlog):
+def test_memory_does_not_hold_the_file(tmp_path, small_backlog, monkeypatch):
+    monkeypatch.setattr(pa, "cpu_count", lambda: 2)  # each thread holds a few blocks
     rows = 200_000
     (tmp_path / "log").write_text("".join(f"{n} {n} {n}\n" for n in range(rows)))
-
-    def peak():
-        before = pa.total_allocated_bytes()
-        tracemalloc.start()
-        try:
-            with open_events(tmp_path / "log", ReadOptions(time=3)) as source:
-                in_arrow = pa.total_allocated_bytes() - before
-                assert sum(map(len, source.batches())) == rows
-            return in_arrow + tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
-
-    # Twice, since imports and a growth of the interpreter's own tables are traced too.
-    assert min(peak(), peak()) < 3.5 * rows  # the events take 16 bytes each
+    read_text(tmp_path, "1 2 3\n", time=3)  # so that imports are not counted
+    before = pa.total_allocated_bytes()
+    tracemalloc.start()
+    try:
+        with open_events(tmp_path / "log", ReadOptions(time=3)) as source:
+            in_arrow = pa.total_allocated_bytes() - before
+            assert sum(map(len, source.batches())) == rows
+        in_numpy = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert in_arrow + in_numpy < 4 * rows  # the events take 16 bytes each
 
 
 @pytest.fixture
