@@ -126,7 +126,7 @@ class EdgeLog:
         """Space behind the log's end to stage adds in, where `commit` will find them."""
         first, stop = self.size, self.size + count
         if stop > MOST_EDGES:
-            raise InputError(f"a graph holds at most {MOST_EDGES:,} edges")
+            raise InputError(f"a graph holds at most {MOST_EDGES:,} edges on one machine or worker")
         if weighted and self.columns.weight is None:
             self.void_cursors()
             self.columns = self.columns._replace(weight=self._backend.xp.ones(first, np.float64))

@@ -90,7 +90,15 @@ def test_a_rule_that_fails_on_one_worker_holds_up_none(client):
         assert graph.result("mine").reached == 7
 
 
-def test_ctrl_c_ends_the_wait_and_leaves_the_graph_sound(client):
+@pytest.fixture
+def interruptible():
+    """A suite that a script starts in the background inherits an ignored SIGINT."""
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, inherited)
+
+
+def test_ctrl_c_ends_the_wait_and_leaves_the_graph_sound(client, interruptible):
     def slowly(value, edges):
         time.sleep(0.02)
         return value + 1
