@@ -82,7 +82,7 @@ def _weigh_edges(
     weight = added.weight
     for end in range(0, len(added.ends), stride):
         if carries_rank(end, added.ends, added.alive, weight):
-            vertex, own = index(added.ends[index(end)]), _magnitude(weight[index(end >> 1)])
+            vertex, own = _owner(sums, added, end), _magnitude(weight[index(end >> 1)])
             if own > sums.exponent[vertex]:
                 sums.exponent[vertex] = own
                 sums.top[vertex] = OUTGROWN if degree[vertex] else 0
@@ -93,7 +93,8 @@ def _weigh_edges(
     for edges in (removed, added):
         for end in range(0, len(edges.ends), stride):
             vertex = _owner(sums, edges, end)
-            if not degree[vertex] or sums.top[vertex] > 0:
+            prefetch(sums.root, edges.ends[index(min(end + 2 * AHEAD, len(edges.ends) - 1))])
+            if sums.top[vertex] > 0 or not degree[vertex]:
                 _take_root(sums, vertex)
             elif sums.exponent[vertex] != NO_EXPONENT:
                 _clear(sums, vertex)
