@@ -29,6 +29,8 @@ RECENT_LIVE_IDS = 50_000
 _HEX = "(?i:(?:left:|right:)?(?:0x[0-9a-f]+|[0-9a-f][0-9a-f:-]{15,}|[0-9a-f:]+::[0-9a-f:]*))"
 _INVISIBLE = re.compile("[\xad\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff]")
 _ODD_SPACE = re.compile("(?<! ) *+(?:[\xa0\u2007\u202f] *+)++")
+# East Asian keyboards type digits and Latin letters at full width.
+_NARROWED = {code + 0xFEE0: code for code in range(128) if chr(code).isalnum()}
 _HASHED_IDS = 1 << 13  # at once, which stay in cache
 _WIDEST_HASHED = 132  # bytes: a public key in hex
 _MULTIPLIERS = hashing.random_bits(np.arange(_WIDEST_HASHED), hashing.key(0, "spellings"))
@@ -107,7 +109,8 @@ def _fold_text(text: str) -> str:
     def space(found: re.Match[str]) -> str:
         return " " if found.start() and found.end() < len(found.string) else ""
 
-    return unicodedata.normalize("NFC", _ODD_SPACE.sub(space, _INVISIBLE.sub("", text))) or text
+    plain = _ODD_SPACE.sub(space, _INVISIBLE.sub("", text)).translate(_NARROWED)
+    return unicodedata.normalize("NFC", plain) or text
 
 
 def _without_odd_characters(ids: Array) -> Array:

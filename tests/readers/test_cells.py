@@ -81,6 +81,8 @@ def test_nulls_among_names(tmp_path):
         ("Ida\u200b", "Ida"),
         ("\ufeffIda", "Ida"),
         ("7\u200e", "7"),
+        ("\uff11\uff10", "10"),
+        ("\uff21\uff42-3", "Ab-3"),
         ("Zoe\u0308", "Zo\xeb"),
         ("\u1112\u1161\u11ab", "\ud55c"),
         ("\u304b\u3099", "\u304c"),
