@@ -1,6 +1,8 @@
 """Compiling loops, and the instructions that Numba does not expose."""
 
+import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any, cast
 
 import numba
@@ -10,6 +12,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from gpu_lollipop.base.workers import Task, Workers
 from gpu_lollipop.cpu_fallback import loop_cache
 
 # An unsigned index spares Numba's check for a negative one.
@@ -27,7 +30,16 @@ def loop[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile on first use, and keep the machine code for later runs where a folder allows it."""
     compiled = numba.njit(**_OPTIONS)(function)
     loop_cache.keep(compiled)
+    compiled.compile = partial(_uninterrupted, compiled.compile)
     return cast(Function, compiled)
+
+
+def _uninterrupted(compile_for: Callable[[Any], Any], signature: Any) -> Any:
+    """Ctrl-C in Numba's compiler or loader can leave a lock held, and other threads stuck on it."""
+    if threading.get_ident() != threading.main_thread().ident:
+        return compile_for(signature)
+    with Workers() as aside:  # signals reach only the main thread
+        return aside.offer(Task(partial(compile_for, signature))).result()
 
 
 def helper[Function: Callable[..., Any]](function: Function) -> Function:

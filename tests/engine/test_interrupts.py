@@ -120,12 +120,11 @@ def batter():
     graph, twin = (gl.StreamGraph(window=60_000, tol=1e-3, backend="cpu") for _ in range(2))
     signal.signal(signal.SIGALRM, signal.default_int_handler)
     moments, interrupts = random.Random(0), 0
-    for number, frame in enumerate(skewed_batches(8, 40, 20_000, 30_000)):
+    for frame in skewed_batches(8, 40, 20_000, 30_000):
         began = time.perf_counter()
         twin.apply(frame), twin.snapshot()
         longest = time.perf_counter() - began
-        # The first batches load the loops, and Numba's loader is not ours to interrupt.
-        for _ in range(6 * (number > 8)):
+        for _ in range(6):
             try:
                 signal.setitimer(signal.ITIMER_REAL, moments.uniform(1e-5, longest / 2))
                 if graph.events < twin.events:
@@ -149,6 +148,27 @@ def test_interrupts_at_random_moments_harm_neither_the_graph_nor_the_exit():
     root = Path(__file__).parents[2]
     done = subprocess.run(command, cwd=root, capture_output=True, text=True, timeout=PATIENCE)
     assert done.returncode == 0, done.stderr
+
+
+def test_ctrl_c_while_a_loop_is_compiled_leaves_other_threads_able_to_compile():
+    script = """
+import signal, threading
+from llvmlite.binding import ffi
+from gpu_lollipop.cpu_fallback.machine import loop
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+presses, double = [signal.SIGINT], loop(lambda number: 2 * number)
+ffi.register_lock_callback(lambda: presses and signal.raise_signal(presses.pop()), lambda: None)
+try:
+    double(1)
+except KeyboardInterrupt:
+    other = threading.Thread(target=lambda: print(double(1.5)), daemon=True)
+    other.start()
+    other.join(30)
+"""
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE)
+    assert (done.returncode, done.stdout) == (0, "3.0\n"), done.stderr
 
 
 def test_a_signal_handler_is_not_shown_half_a_batch(monkeypatch):
