@@ -58,9 +58,14 @@ def _take_root(sums: WeightSums, vertex: Array) -> None:
 
 
 @helper
+def _later(edges: Edges, end: int) -> Array:
+    return edges.ends[index(min(end + 2 * AHEAD, len(edges.ends) - 1))]
+
+
+@helper
 def _owner(sums: WeightSums, edges: Edges, end: int) -> Array:
     """The vertex at this end, with the sums of a later one on their way from memory."""
-    soon = edges.ends[index(min(end + 2 * AHEAD, len(edges.ends) - 1))]
+    soon = _later(edges, end)
     prefetch(sums.exponent, soon)
     prefetch(sums.top, soon)
     prefetch(sums.limbs, LIMBS * soon)
@@ -93,7 +98,7 @@ def _weigh_edges(
     for edges in (removed, added):
         for end in range(0, len(edges.ends), stride):
             vertex = _owner(sums, edges, end)
-            prefetch(sums.root, edges.ends[index(min(end + 2 * AHEAD, len(edges.ends) - 1))])
+            prefetch(sums.root, _later(edges, end))  # only here: it slows the other passes
             if sums.top[vertex] > 0 or not degree[vertex]:
                 _take_root(sums, vertex)
             elif sums.exponent[vertex] != NO_EXPONENT:
